@@ -1,4 +1,5 @@
 import json
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 
 import zerog_bench
 from zerog_bench import read_graph, write_graph
+from zerog_bench.encoder.network import Network
 from zerog_bench.graphs.toy import toy_graph
 from zerog_bench.store import Store
 
@@ -100,6 +102,34 @@ def test_prediction_settings_share_a_fit(cli, plugin, calls):
     assert calls().count("guess fit 0") == 1
     seen = {r.cell.settings["level"]: r.figures["seen"] for r in Store(Path("out")).records()}
     assert seen == {1: 1, 2: 2}
+
+
+def test_a_grid_on_one_fit_encodes_a_target_once_and_charges_every_point(tiny_encoder, monkeypatch):
+    encoded, embed = [], Network.embed
+
+    def slow(network, texts, *how):
+        encoded.append(tuple(texts))
+        time.sleep(0.05)
+        return embed(network, texts, *how)
+
+    def run(out, rounds):
+        entry = f'name = "zerog", grid = {{ predict_rounds = {rounds} }}'
+        Path("grid.toml").write_text(f"methods = [{{ {entry} }}]")
+        settings = {"encoder": tiny_encoder, "zerog.max_steps": 2}
+        split = {"sources": "alpha", "targets": ["beta", "gamma"]}
+        return zerog_bench.run("grid.toml", out=out, settings=settings, **split)
+
+    monkeypatch.setattr(Network, "embed", slow)
+    together = run("together", [0, 1, 6])
+    assert [encoded.count(tuple(read_graph(f"data/{n}").texts)) for n in ("beta", "gamma")] == [
+        1,
+        1,
+    ]
+    assert together.predict_seconds.min() >= 0.1  # A sleep for the nodes, and one for the classes.
+    run("alone", [6])
+    alone = {path.name: path.read_text() for path in Path("alone/predictions").iterdir()}
+    assert len(alone) == 2
+    assert alone == {name: Path("together/predictions", name).read_text() for name in alone}
 
 
 def test_a_cell_that_raises_fails_alone_and_is_retried(cli, plugin, calls):

@@ -64,4 +64,4 @@ class Encoder:
 
     def trainable(self) -> TrainableEncoder:
         """A private copy to fine-tune. It never touches the cache."""
-        return TrainableEncoder(self._load())
+        return TrainableEncoder(self._load(), self._clock)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from zerog_bench.encoder.batches import Tokens, by_length, distinct
 from zerog_bench.encoder.dropout import SeededDropout
 from zerog_bench.encoder.network import Network
 from zerog_bench.errors import UsageError
+from zerog_bench.meters import Clock
 
 log = logging.getLogger(__name__)
 
@@ -25,8 +26,9 @@ _SHARE_OF_FREE_MEMORY = 0.4
 class TrainableEncoder:
     """First-token embeddings from a model that starts frozen, with its own dropout off."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, clock: Clock) -> None:
         self._network = network
+        self._clock = clock
         self._tokens: dict[str, Tokens] = {}
         config = self.model.config
         token_bytes = 4 * _FLOATS_PER_TOKEN * config.hidden_size * config.num_hidden_layers
@@ -82,3 +84,24 @@ class TrainableEncoder:
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
         """texts × width, fp32, without gradients."""
         return self._network.embed(texts, "first")
+
+    def finished(self) -> Callable[[Sequence[str]], torch.Tensor]:
+        """`embed` for a model that will change no more.
+
+        It keeps its last two answers, a target's nodes and its classes, so that a grid over a
+        prediction setting encodes them once. Each use is charged the seconds that they took.
+        """
+        network, clock = self._network, self._clock
+
+        @lru_cache(maxsize=2)
+        def timed(texts: tuple[str, ...]) -> tuple[torch.Tensor, float]:
+            start = clock.now()
+            return network.embed(texts, "first"), clock.now() - start
+
+        def embed(texts: Sequence[str]) -> torch.Tensor:
+            with clock.paused():
+                vectors, seconds = timed(tuple(texts))
+            clock.add(seconds)
+            return vectors.clone()
+
+        return embed

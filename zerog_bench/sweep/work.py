@@ -69,7 +69,7 @@ def _run_tasks(job: Job, tasks: Sequence[Task], hardware: Hardware) -> None:
         sources = [first.graphs[name].read() for name in cell.sources]
         with PeakMemory(hardware) as memory:
             fit = run.fit(sources, checkpoints / _state_name(first, cell.sources, hardware))
-            for task in tasks:
+            for task in sorted(tasks, key=lambda task: task.planned.cell.target):
                 own = checkpoints / task.planned.cell.key / _state_name(task, None, hardware)
                 try:
                     record = _predict(task, run, fit, memory, store, own)

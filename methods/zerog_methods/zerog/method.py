@@ -1,6 +1,6 @@
 """ZeroG's training and prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,9 @@ class ZeroG:
         self.context = context
         self.encoder: Any = None
         self.adapters: Any = None
+        self._encode: Callable[[Sequence[str]], Tensor] = partial(
+            context.encoder.embed, pooling="first"
+        )
 
     def fit(self, sources: Sequence[Graph]) -> None:
         settings, context = self.settings, self.context
@@ -48,6 +51,7 @@ class ZeroG:
             self.adapters.eval().merge_adapter()
         else:
             self.encoder.model.requires_grad_(False)
+        self._encode = self.encoder.finished()
 
     def prepare(self, settings: TrainingSettings) -> nn.ParameterList:
         """Take a private encoder, and return the weights that will learn."""
@@ -137,11 +141,7 @@ class ZeroG:
             settings = settings.model_copy(update={"normalise": False, "prompt_node": False})
             self.context.report(normalise=False, prompt_node=False)
         self.context.report(rounds=rounds)
-        if self.encoder:
-            encode = self.encoder.embed
-        else:
-            encode = partial(self.context.encoder.embed, pooling="first")
-        nodes, rest = encode(target.texts), encode(_prompt_and_classes(target))
+        nodes, rest = self._encode(target.texts), self._encode(_prompt_and_classes(target))
         return self._prompted(target.texts, nodes, rest, target.edges, rounds, settings)
 
     def _rounds(self, graph: TextGraph) -> int:
@@ -184,6 +184,7 @@ class ZeroG:
                 self.encoder.model, folder, torch_device=self.context.device
             )
             self.adapters.eval().merge_adapter()
+        self._encode = self.encoder.finished()
 
 
 def _prompt_and_classes(graph: TextGraph) -> list[str]:
