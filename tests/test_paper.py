@@ -19,7 +19,15 @@ SMALL = " ".join(
     ]
 )
 TABLES = {
-    *("datasets", "in-domain", "cross-domain", "ablations", "sensitivity", "parameters"),
+    *(
+        "datasets",
+        "leaderboard",
+        "in-domain",
+        "cross-domain",
+        "ablations",
+        "sensitivity",
+        "parameters",
+    ),
     *("timing", "timing-cross-domain", "efficiency", "published", "published-cross-domain"),
 }
 

@@ -4,6 +4,7 @@ from zerog_bench import TableSpec, hookimpl
 
 _TABLES = {
     "datasets": ("graphs:statistics", "Sizes and origins of the graphs"),
+    "leaderboard": ("leaderboard:leaderboard", "Rows by their mean accuracy over the targets"),
     "in-domain": ("transfer:in_domain", "Accuracy with sources of the target's domain"),
     "cross-domain": ("transfer:cross_domain", "Accuracy with other sources, and the change"),
     "ablations": ("ablations:ablations", "Each variant against its full method"),

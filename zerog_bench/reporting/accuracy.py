@@ -38,11 +38,13 @@ def accuracy_table(
     details: Callable[[Row], Sequence[Detail]] = lambda row: (),
     traits: bool = False,
     majority: bool = True,
+    summaries: Mapping[Heading, Mapping[Row, Entry]] | None = None,
     notes: Sequence[str] = (),
 ) -> Table | None:
     """None where the rows have no record on the columns. `caption` ends the words "Accuracy (%)".
 
-    `traits` adds the structure and semantics marks, and `majority` the majority-class line.
+    `traits` adds the structure and semantics marks, `majority` the majority-class line, and
+    `summaries` further columns on the right.
     """
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
     if not rows:
@@ -53,7 +55,8 @@ def accuracy_table(
     obstacles = {column: results.column_obstacle(rows, column) for column in columns}
     comparable = [column for column in columns if not obstacles[column]]
     before = (_traits(rows) if traits else {}) | _seeds(results, rows, columns)
-    after = _average_ranks(results, rows, comparable) if options.rank else {}
+    ranked = _average_ranks(results, rows, comparable) if options.rank else {}
+    after = {**(summaries or {}), **ranked}
     tested = results.against and bool(results.against.listing.grid) == bool(rows[0].listing.grid)
     tests = {column: results.paired_tests(column) for column in comparable if tested}
     verdicts = {column: _verdicts(results, found) for column, found in tests.items()}

@@ -1,0 +1,52 @@
+import pytest
+
+
+@pytest.fixture
+def scored(record):
+    """A row's records: Cora in-domain and cross-domain, and Wiki-CS on two cross-domain splits."""
+    splits = [
+        ("cora", ("citeseer",)),
+        ("cora", ("p-home",)),
+        ("wikics", ("citeseer",)),
+        ("wikics", ("p-home",)),
+    ]
+
+    def make(method, *accuracies, **rest):
+        return [
+            record(method, right, target=target, sources=sources, **rest)
+            for right, (target, sources) in zip(accuracies, splits, strict=False)
+        ]
+
+    return make
+
+
+def test_each_target_counts_once_and_in_domain_where_it_can(scored, table_of):
+    frame = table_of("leaderboard", scored("a", 80, 1, 20, 40)).frame
+    assert frame.loc["a"].to_dict() == pytest.approx(
+        {"cora": 80, "wikics (from citation)": 20, "wikics (from co-purchase)": 40, "mean": 55}
+    )
+
+
+def test_rows_go_by_their_mean_and_a_gap_gives_none(scored, table_of):
+    records = [*scored("a-gap", 99, 99, 99), *scored("b-low", 0, 0, 0, 0)]
+    records += scored("c-high", 50, 50, 50, 50)
+    means = table_of("leaderboard", records).frame["mean"].drop("majority class")
+    assert list(means.fillna(-1).items()) == [("c-high", 50), ("b-low", 0), ("a-gap", -1)]
+
+
+def test_ablations_appear_only_when_asked_for_and_then_in_the_order_asked(scored, table_of):
+    records = scored("full", 60, 60, 60, 60)
+    records += scored("less", 10, 10, 10, 10, listing={"ablation_of": "full"})
+    assert list(table_of("leaderboard", records).frame.index[1:]) == ["full"]
+    asked = table_of("leaderboard", records, rows=["less", "full"])
+    assert list(asked.frame.index[1:]) == ["less", "full"]
+
+
+def test_rows_on_different_data_get_no_mean(scored, table_of):
+    other = {"data": {"cora": "edited", "wikics": "content of wikics"}}
+    records = [*scored("a", 60, 60, 60, 60), *scored("b", 9, 9, 9, 9, fingerprint=other)]
+    assert table_of("leaderboard", records).frame["mean"].isna().all()
+
+
+def test_one_target_makes_no_leaderboard(scored, table_of):
+    assert table_of("leaderboard", scored("a", 60, 50)) is None
