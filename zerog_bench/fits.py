@@ -22,7 +22,7 @@ from zerog_bench.sweep.cells import encoder_name
 from zerog_bench.sweep.fingerprints import fingerprint, in_precision, method_code, named_files
 from zerog_bench.sweep.jobs import check_split
 from zerog_bench.sweep.lifecycle import MethodRun
-from zerog_bench.sweep.settings import Overrides, as_json
+from zerog_bench.sweep.settings import Overrides, as_json, check_per_source
 from zerog_bench.sweep.suite import Suite
 
 log = logging.getLogger(__name__)
@@ -72,6 +72,7 @@ def fit_method(
     overrides.warn_if_unused([spec.name])
     suite, settings = overrides.apply(Suite()), overrides.settings(spec, {})
     names = sorted({catalog.add(source) for source in request.sources})
+    check_per_source(settings, catalog.names())
     encoder = encoder_name(spec, settings, suite)
     files = find_encoder(encoder) if encoder else None
     sources = [catalog.stored(name) for name in names]

@@ -108,6 +108,59 @@ def test_a_suite_extends_another_and_finds_graphs_beside_it(workdir):
     assert {c.method for c in planned} == {"sbert", "zerog-untrained", "zerog", "attune"}
 
 
+SIX_SPLITS = """
+splits = [
+    { target = "data/alpha", sources = ["beta"] },
+    { target = "data/alpha", sources = ["gamma"] },
+    { target = "data/alpha", sources = ["beta", "gamma"] },
+    { target = "beta", sources = ["data/alpha"] },
+    { target = "beta", sources = ["gamma"] },
+    { target = "gamma", sources = ["data/alpha"] },
+]
+"""
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ('targets = ["beta", "gamma"]', ["alpha>beta", "gamma>beta", "alpha>gamma"]),
+        ('sources = ["alpha", "beta"]', ["beta>alpha", "alpha>beta", "alpha>gamma"]),
+        ('sources = ["gamma"], targets = ["alpha"]', ["gamma>alpha"]),
+    ],
+)
+def test_an_entry_may_keep_to_some_splits(keys, expected):
+    Path("some.toml").write_text(f'{SIX_SPLITS}methods = [{{ name = "zerog", {keys} }}]')
+    assert [f"{'+'.join(c.sources)}>{c.target}" for c in cells(suite="some.toml")] == expected
+
+
+@pytest.mark.parametrize(("key", "role"), [("targets", "target"), ("sources", "source")])
+def test_a_misspelt_graph_in_an_entry_is_refused(key, role):
+    Path("some.toml").write_text(f'{SIX_SPLITS}methods = [{{ name = "zerog", {key} = ["bta"] }}]')
+    with pytest.raises(UsageError, match=f"Unknown {role} 'bta'. Did you mean 'beta'"):
+        cells(suite="some.toml")
+
+
+def test_an_entrys_seeds_replace_the_suites_and_yield_to_the_commands():
+    entries = '[{ name = "zerog", seeds = [1, 2] }, { name = "ofa" }]'
+    Path("some.toml").write_text(f"{SIX_SPLITS}seeds = [7]\nmethods = {entries}")
+
+    def seeds(**request):
+        return [(c.method, c.seed) for c in cells(suite="some.toml", targets=["gamma"], **request)]
+
+    assert seeds() == [("zerog", 1), ("zerog", 2), ("ofa", 7)]
+    assert seeds(seeds=[3]) == [("zerog", 3), ("ofa", 3)]
+
+
+def test_an_added_entry_stands_after_the_others_of_its_method():
+    Path("base.toml").write_text(
+        f'{SIX_SPLITS}methods = [{{ name = "zerog" }}, {{ name = "ofa" }}]'
+    )
+    added = '[{ name = "dgi" }, { name = "zerog", label = "short", settings = { max_steps = 1 } }]'
+    Path("more.toml").write_text(f'extend = "base.toml"\nmethods = {added}')
+    planned = plan_cells(Request(suite="more.toml", targets=["gamma"]), Catalog())
+    assert [cell.listing.label for cell in planned] == ["zerog", "short", "ofa", "dgi"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -139,6 +192,7 @@ def test_a_faulty_suite_is_explained(text, message):
         ("--set encodr=x", "Did you mean 'encoder'"),
         ("--set zerog.max_steps=0", "greater than 0"),
         ("--set zerog.max_steps", "KEY=VALUE"),
+        ("--method zerog --set zerog.per_source.alpa.hops=1", "Did you mean 'alpha'"),
         ("--set zerog-no-norm.normalise=true", "is defined by normalise"),
         ("--set encoder=./nowhere", "neither a folder nor"),
         ("--set sbert.encoder=./nowhere", "neither a folder nor"),

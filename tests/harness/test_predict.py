@@ -122,6 +122,7 @@ def test_a_kept_fit_is_never_replaced_or_used_when_damaged(cli, trained):
     [
         ("--method zerog", "needs a source"),
         ("--method gcn", "needs labels"),
+        ("--source alpha --set zerog.per_source.alpa.hops=1", "Did you mean 'alpha'"),
         ("--method sbert --source alpha", "learns from no source"),
         ("--method zerog --source beta", "among its own sources"),
         ("--fit nowhere", "holds no saved fit"),

@@ -79,6 +79,10 @@ class Catalog:
         folders = sorted(self.data_dir.glob("[!.]*"))
         return [folder.name for folder in folders if is_graph_folder(folder)]
 
+    def names(self) -> set[str]:
+        """The graphs added so far, and those in the data folder."""
+        return {*self._places, *self.folder_names()}
+
     def add(self, ref: GraphRef) -> str:
         """Return the graph's name. Nothing is downloaded or built yet."""
         name, place = self._locate(ref)

@@ -13,7 +13,13 @@ from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.records import Cell, Listing, Sample, Scope, Split, merge_listings
 from zerog_bench.storage import digest
-from zerog_bench.sweep.settings import Overrides, as_json, default_settings, settings_for
+from zerog_bench.sweep.settings import (
+    Overrides,
+    as_json,
+    check_per_source,
+    default_settings,
+    settings_for,
+)
 from zerog_bench.sweep.suite import MethodEntry, Suite, find_suite, merged, read_suite
 
 DEFAULT_SUITE = "quick"
@@ -75,9 +81,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
     entries = _entries(suite, request.methods)
     overrides.warn_if_unused(entry.name for _, entry in entries)
     splits = _splits(suite, request, catalog)
-    seeds = request.seeds or suite.seeds
-    if not all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
-        raise UsageError(f"Seeds run from 0 to {2**32 - 1}.")
+    graphs = {*catalog.names(), *(Path(s).name for split in suite.splits for s in split.sources)}
     sample = None
     if request.max_test_nodes is not None:
         if request.max_test_nodes < 1:
@@ -87,10 +91,14 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
     planned: dict[str, PlannedCell] = {}
     for position, entry in entries:
         spec = registry().methods[entry.name]
+        seeds = request.seeds or entry.seeds or suite.seeds
+        if not all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
+            raise UsageError(f"Seeds run from 0 to {2**32 - 1}.")
         for point in product(*entry.grid.values()):
             grid = dict(zip(entry.grid, point, strict=True))
             stated = merged(settings_for(spec, suite.settings), entry.settings | grid)
             settings = overrides.settings(spec, stated)
+            check_per_source(settings, graphs)
             values = as_json(settings)
             placements = _placements(spec, entry, splits, outright=bool(request.sources))
             for (target, own), seed in product(placements, seeds):
@@ -190,8 +198,15 @@ def _placements(
 ) -> Iterator[tuple[str, list[Split]]]:
     """The target of each of an entry's cells, and the splits that the cell stands for."""
     for target, every in splits.items():
-        own = [split for split in every if outright or entry.only in (None, split.kind)]
+        if not outright and entry.targets and target not in entry.targets:
+            continue
+        own = [split for split in every if outright or _admits(entry, split)]
         if not every or (own and not spec.uses_sources):
             yield target, own
         else:
             yield from ((target, [split]) for split in own)
+
+
+def _admits(entry: MethodEntry, split: Split) -> bool:
+    has_sources = entry.sources is None or set(split.sources) <= set(entry.sources)
+    return has_sources and entry.only in (None, split.kind)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from zerog_bench.encoder.files import DEFAULT_ENCODER, MAX_TOKENS
-from zerog_bench.errors import UsageError, explain
+from zerog_bench.errors import UsageError, explain, unknown
 from zerog_bench.plugins.registry import registry
 from zerog_bench.records import Scope, SplitKind
 
@@ -23,6 +23,12 @@ class MethodEntry(_Section):
     settings: dict[str, Any] = {}
     grid: dict[str, list[Any]] = {}
     only: SplitKind | None = None
+    targets: list[str] | None = Field(None, min_length=1)
+    """Only the splits of these targets."""
+    sources: list[str] | None = Field(None, min_length=1)
+    """Only the splits whose sources are all among these."""
+    seeds: list[NonNegativeInt] | None = Field(None, min_length=1)
+    """In place of the suite's."""
 
 
 class SplitEntry(_Section):
@@ -63,16 +69,30 @@ def read_suite(path: Path, extending: tuple[Path, ...] = ()) -> Suite:
         raise UsageError(f"The suite {path} is not UTF-8. Save it as UTF-8.") from error
     except (OSError, tomllib.TOMLDecodeError) as error:
         raise UsageError(f"The suite {path} cannot be read: {error}") from error
-    suite = _with_paths_beside(suite, path.parent)
+    suite, stated = _with_paths_beside(suite, path.parent), suite.methods
     if suite.extend is not None:
         base = read_suite(find_suite(suite.extend, path.parent)[1], (*extending, path.resolve()))
         suite = _extend(base, suite)
+    for entry in stated:
+        _check_graphs(entry, suite.splits)
     shown = {entry.label or entry.name for entry in suite.methods}
     for name in suite.without:
         if name not in shown | {entry.name for entry in suite.methods}:
             raise UsageError(f"`without` in {path} names '{name}', which the suite does not have.")
     kept = [entry for entry in suite.methods if not {entry.name, entry.label} & {*suite.without}]
     return suite.model_copy(update={"methods": kept, "without": []})
+
+
+def _check_graphs(entry: MethodEntry, splits: list[SplitEntry]) -> None:
+    """A misspelt name would silently cost the entry its cells."""
+    for role, wanted, graphs in (
+        ("target", entry.targets, [split.target for split in splits]),
+        ("source", entry.sources, [source for split in splits for source in split.sources]),
+    ):
+        known = {Path(graph).name for graph in graphs}
+        for name in wanted or ():
+            if name not in known:
+                raise unknown(role, name, known)
 
 
 def _with_paths_beside(suite: Suite, folder: Path) -> Suite:
@@ -94,18 +114,21 @@ def _with_paths_beside(suite: Suite, folder: Path) -> Suite:
 
 
 def _extend(base: Suite, suite: Suite) -> Suite:
-    """Methods are added, or amend the entry of the same name and label. Settings are merged."""
-    methods = list(base.methods)
+    """An entry amends that of the same name and label, or is added after its method's others."""
+    methods, added = list(base.methods), []
     inherited = {(e.name, e.label, *e.grid): position for position, e in enumerate(methods)}
     for entry in suite.methods:
         position = inherited.pop((entry.name, entry.label, *entry.grid), None)
         if position is None:
-            methods.append(entry)
+            added.append(entry)
         else:
             settings = merged(methods[position].settings, entry.settings)
             methods[position] = methods[position].model_copy(
                 update=_stated(entry) | {"settings": settings}
             )
+    for entry in added:
+        kin = [position for position, other in enumerate(methods) if other.name == entry.name]
+        methods.insert(kin[-1] + 1 if kin else len(methods), entry)
     settings = merged(base.settings, suite.settings)
     return base.model_copy(update=_stated(suite) | {"methods": methods, "settings": settings})
 
