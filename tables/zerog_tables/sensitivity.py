@@ -140,7 +140,10 @@ def _title(
         for name in first.differences(other.rows[0])
         if name not in (sweep.setting, "method") and name in first.identity
     )
+    caps = [cap for row in sweep.rows for c in columns if (cap := results.runs(row, c).cap)]
+    if caps or first.identity.get("max_steps") is None:
+        apart.pop("max_steps", None)  # The cap, or its absence, says it.
     parts = [first.listing.display_name, *(f"{name}={first.identity[name]}" for name in apart)]
-    if caps := [cap for row in sweep.rows for c in columns if (cap := results.runs(row, c).cap)]:
+    if caps:
         parts.append(f"capped at {max(caps):,} step{'s' * (max(caps) > 1)}")
     return ", ".join(parts)

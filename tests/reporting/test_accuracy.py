@@ -285,3 +285,8 @@ def test_a_bad_option_is_refused_with_a_way_out(record, main, options, message):
     records += [record("twin", settings={"k": k}) for k in (1, 2)]
     with pytest.raises(UsageError, match=message):
         main(records, **options)
+
+
+def test_a_caption_does_not_repeat_an_encoder_that_names_its_row(record, main):
+    table = main([record("a"), record("b"), record("b", encoder="x/big")])
+    assert "Encoder: small, unless a row names another." in caption(table)

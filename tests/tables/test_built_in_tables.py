@@ -229,6 +229,20 @@ def test_the_sensitivity_figure_has_a_panel_a_setting_and_a_gap_for_a_failure(re
     assert table_of("sensitivity-figure", [record()]) is None
 
 
+def test_a_panels_title_states_its_budget_once(record, training, table_of):
+    records = [
+        record(
+            settings={"rounds": rounds, "max_steps": steps},
+            listing={"grid": {"rounds": rounds}},
+            training=training(capped=bool(steps)),
+        )
+        for steps in (None, 10)
+        for rounds in (1, 2)
+    ]
+    titles = {axes.get_title() for axes in drawn(table_of("sensitivity-figure", records))}
+    assert titles == {"zerog", "zerog, capped at 10 steps"}
+
+
 def test_the_efficiency_figure_draws_the_tables_numbers(record, training, table_of):
     records = [record("a", 60, training=training()), record("b", status="failed")]
     accuracy, epoch, _, parameters = drawn(table_of("efficiency-figure", records))

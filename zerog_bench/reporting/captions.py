@@ -83,5 +83,7 @@ def _by_row(finished: Sequence[tuple[Row, Record]], fact: Callable[[Record], obj
     (usual, _), *others = sorted(
         grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
     )
+    if others and all(f"({value})" in row.name for value, rows in others for row in rows):
+        return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]
     return f"{usual} ({'; '.join(exceptions)})" if others else usual
