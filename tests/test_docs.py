@@ -98,7 +98,9 @@ def test_the_python_example(capsys):
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
         file, _, anchor = link.partition("#")
-        text = (page.parent / file if file else page).read_text(encoding="utf-8")
+        path = page.parent / file if file else page
+        assert path.exists()
+        text = path.read_text(encoding="utf-8") if anchor else ""
         headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings

@@ -1,0 +1,64 @@
+"""The sentences of docs/results.md hold in the published records."""
+
+from pathlib import Path
+
+import pytest
+
+from zerog_bench import build_tables, load_results
+
+ROOT = Path(__file__).parents[1]
+RESULTS = ROOT / "results" / "open"
+PAGE = (ROOT / "docs" / "results.md").read_text("utf-8")
+ATTUNE, SBERT = "attune (all-MiniLM-L6-v2)", "sbert (all-MiniLM-L6-v2)"
+SHORT, UNTRAINED = "zerog (max_steps=10)", "zerog-untrained"
+IN_DOMAIN = ["citeseer", "cora", "amazon-beauty", "amazon-toys"]
+
+
+@pytest.fixture(scope="module")
+def tables():
+    return {name: table.frame for name, table in build_tables(RESULTS).items()}
+
+
+@pytest.fixture(scope="module")
+def board(tables):
+    return tables["leaderboard"].drop(columns="seeds")
+
+
+@pytest.fixture(scope="module")
+def cells():
+    return load_results(RESULTS)
+
+
+def test_full_training_loses_in_every_seed_and_ten_steps_change_little(tables, board, cells):
+    plain = cells.settings.str.contains('"predict_rounds": null')
+    full = cells[(cells.method == "zerog") & (cells.epochs == 3) & plain]
+    assert len(full) == 6
+    assert (full.accuracy < full.target.map(board.loc[UNTRAINED])).all()
+    for name in ("in-domain", "cross-domain"):
+        scores = tables[name].drop(columns="seeds", errors="ignore")
+        assert (scores.loc[SHORT] - scores.loc[UNTRAINED]).abs().max() < 0.2
+
+
+def test_zerog_against_the_baselines(tables, board):
+    ahead = board.loc[UNTRAINED] > board.loc[SBERT]
+    assert list(ahead.index[ahead]) == [*IN_DOMAIN, "mean"]
+    curve = tables["sensitivity"]["wikispeedia"]
+    assert "predict_rounds=2" in curve.idxmax()
+    for name in ("in-domain", "cross-domain"):
+        scores = tables[name].drop(columns="seeds", errors="ignore")
+        best = scores.loc[["dgi", "graphcl", "graphmae", "ofa"]].max()
+        assert not (best >= scores.loc["majority class"]).any()
+    behind = board.loc[["gcn", "gat"]] - board.loc[SHORT]
+    assert behind["citeseer"].max() < 5
+    assert behind[["cora", "amazon-toys"]].min(axis=None) > 10
+
+
+def test_attune_against_its_aims(board, cells):
+    assert set(board.drop(["gcn", "gat"]).idxmax()) == {ATTUNE}
+    assert board.filter(like="zerog", axis=0)["mean"].idxmax() == SHORT
+    lead = board.loc[ATTUNE] - board.loc[SHORT]
+    held_out = lead[["cora", "citeseer", "amazon-beauty"]].mean()
+    seconds = cells.set_index(["method", "encoder", "target"]).predict_seconds
+    assert f"| {board.loc[ATTUNE, 'mean']:.1f}: **missed** |" in PAGE
+    assert f"| {lead['mean']:.1f} above; {held_out:.1f} on the three" in PAGE
+    assert f"| At most {(seconds['attune'] / seconds['sbert']).max():.2f} times |" in PAGE
