@@ -53,6 +53,18 @@ def test_zerog_against_the_baselines(tables, board):
     assert behind[["cora", "amazon-toys"]].min(axis=None) > 10
 
 
+def test_the_ablations(tables):
+    def loss(variant):
+        changes = tables["ablations"].loc[f"zerog-{variant} (change)", IN_DOMAIN]
+        return -changes
+
+    assert loss("no-aggregation").min() > 5
+    assert loss("no-norm").min() > 20
+    prompt, tuning = loss("no-prompt"), loss("full-tuning")
+    assert f"at most {prompt.max():.1f}, and costs {-prompt['citeseer']:.1f} on" in PAGE
+    assert f"it is {tuning.min():.1f} to {tuning.max():.1f} points behind" in PAGE
+
+
 def test_attune_against_its_aims(board, cells):
     assert set(board.drop(["gcn", "gat"]).idxmax()) == {ATTUNE}
     assert board.filter(like="zerog", axis=0)["mean"].idxmax() == SHORT
