@@ -19,16 +19,18 @@ SMALL = " ".join(
     ]
 )
 TABLES = {
-    *(
-        "datasets",
-        "leaderboard",
-        "in-domain",
-        "cross-domain",
-        "ablations",
-        "sensitivity",
-        "parameters",
-    ),
-    *("timing", "timing-cross-domain", "efficiency", "published", "published-cross-domain"),
+    "datasets",
+    "leaderboard",
+    "in-domain",
+    "cross-domain",
+    "ablations",
+    "sensitivity",
+    "parameters",
+    "timing",
+    "timing-cross-domain",
+    "efficiency",
+    "published",
+    "published-cross-domain",
 }
 
 

@@ -80,8 +80,8 @@ class Catalog:
         return [folder.name for folder in folders if is_graph_folder(folder)]
 
     def names(self) -> set[str]:
-        """The graphs added so far, and those in the data folder."""
-        return {*self._places, *self.folder_names()}
+        """The graphs added so far, those in the data folder, and the registered datasets."""
+        return {*self._places, *self.folder_names(), *registry().datasets.specs}
 
     def add(self, ref: GraphRef) -> str:
         """Return the graph's name. Nothing is downloaded or built yet."""

@@ -111,9 +111,8 @@ def settings_for(spec: MethodSpec, by_method: Mapping[str, Mapping[str, Any]]) -
     return merged(values, by_method.get(spec.name, {}))
 
 
-def check_per_source(settings: Settings, graphs: Iterable[str]) -> None:
+def check_per_source(settings: Settings, known: set[str]) -> None:
     """A misspelt graph in `per_source` would leave the real one with other settings, unseen."""
-    known = {*graphs, *registry().datasets.specs}
     by_source = getattr(settings, "per_source", None)
     for name in by_source if isinstance(by_source, Mapping) else ():
         if name not in known:
