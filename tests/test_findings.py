@@ -32,16 +32,26 @@ def cells():
 def test_full_training_loses_in_every_seed_and_ten_steps_change_little(tables, board, cells):
     plain = cells.settings.str.contains('"predict_rounds": null')
     full = cells[(cells.method == "zerog") & (cells.epochs == 3) & plain]
-    assert len(full) == 6
-    assert (full.accuracy < full.target.map(board.loc[UNTRAINED])).all()
+    cost = full.target.map(board.loc[UNTRAINED].rename(lambda c: c.split()[0]).to_dict())
+    cost -= full.accuracy
+    assert len(cost) == 9
+    assert (cost > 0).all()
+    cost = cost.groupby(full.target).mean()
+    within = cost[["amazon-beauty", "amazon-toys"]]
+    across = cost.drop(within.index)
+    assert f"cost {across.min():.1f} to {across.max():.1f} points across domains" in PAGE
+    assert f"and {within.min():.1f} to {within.max():.1f} within one" in PAGE
     for name in ("in-domain", "cross-domain"):
         scores = tables[name].drop(columns="seeds", errors="ignore")
         assert (scores.loc[SHORT] - scores.loc[UNTRAINED]).abs().max() < 0.2
 
 
 def test_zerog_against_the_baselines(tables, board):
-    ahead = board.loc[UNTRAINED] > board.loc[SBERT]
-    assert list(ahead.index[ahead]) == [*IN_DOMAIN, "mean"]
+    similarity = board.loc[[SBERT, "bert", "roberta", "e5"]]
+    zerog = board.loc[["zerog", SHORT, UNTRAINED]]
+    assert (zerog.min() > similarity.max())[IN_DOMAIN].all()
+    ahead = (similarity > zerog.max()).filter(like="wikispeedia").all(axis="columns")
+    assert list(ahead.index[ahead]) == [SBERT, "e5"]
     curve = tables["sensitivity"]["wikispeedia"]
     assert "predict_rounds=2" in curve.idxmax()
     for name in ("in-domain", "cross-domain"):

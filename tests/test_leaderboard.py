@@ -42,9 +42,10 @@ def test_a_changed_result_changes_a_table(tmp_path):
     assert refresh["refreshed"](page, tmp_path)[page].decode() != page.read_text("utf-8")
 
 
-def test_every_record_is_a_finished_cell_of_the_suite_and_listed_as_it_says(records):
+def test_the_records_are_the_suites_cells_all_finished_and_listed_as_it_says(records):
     planned = {p.cell.key: p.listings for p in plan_cells(Request(suite=SUITE), Catalog())}
     assert len(records) == len(list((RESULTS / "records").iterdir()))
+    assert {record.cell.key for record in records} == set(planned)
     for record in records:
         assert record.status == "ok"
         assert (record.listing, *record.also_listed) == planned[record.cell.key]
