@@ -47,6 +47,8 @@ def test_full_training_loses_in_every_seed_and_ten_steps_change_little(tables, b
 
 
 def test_zerog_against_the_baselines(tables, board):
+    ahead = board.loc[UNTRAINED] > board.loc[SBERT]
+    assert list(ahead.index[ahead]) == [*IN_DOMAIN, "mean"]
     similarity = board.loc[[SBERT, "bert", "roberta", "e5"]]
     zerog = board.loc[["zerog", SHORT, UNTRAINED]]
     assert (zerog.min() > similarity.max())[IN_DOMAIN].all()
