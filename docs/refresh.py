@@ -2,10 +2,12 @@
 
 A block starts with a comment and ends with `<!-- end -->`, and what stands between is replaced.
 `<!-- tables OPTIONS -->` gives what `zerog-bench tables --leaderboard OPTIONS` prints.
-`<!-- datasets -->` and `<!-- downloads -->` are made from the datasets' declarations.
+`<!-- datasets -->` and `<!-- downloads -->` are made from the datasets' declarations, and
+`<!-- settings METHOD... -->` from those methods' settings.
 """
 
 import io
+import json
 import re
 import shlex
 from contextlib import redirect_stdout, suppress
@@ -17,6 +19,7 @@ from rich.filesize import decimal
 
 from zerog_bench import HubFile
 from zerog_bench.cli import main
+from zerog_bench.plugins.registry import registry
 from zerog_bench.reporting.formats.plain import escape_markdown
 from zerog_bench.results.published import FOLDER
 from zerog_bench.system.files import digest
@@ -25,7 +28,8 @@ from zerog_datasets import DOWNLOADED
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(
-    r"^(<!-- (tables|datasets|downloads)(.*?) -->\n).*?^(<!-- end -->)$", re.MULTILINE | re.DOTALL
+    r"^(<!-- (tables|datasets|downloads|settings)(.*?) -->\n).*?^(<!-- end -->)$",
+    re.MULTILINE | re.DOTALL,
 )
 
 
@@ -52,7 +56,7 @@ def refreshed(page: Path, results: Path = FOLDER) -> dict[Path, bytes]:
 
     def block(match: re.Match[str]) -> str:
         start, kind, options, end = match.groups()
-        content = tables(options) if kind == "tables" else f"{DECLARED[kind]()}\n"
+        content = tables(options) if kind == "tables" else f"{DECLARED[kind](*options.split())}\n"
         return f"{start}\n{content}\n{end}"
 
     text = BLOCK.sub(block, page.read_text(encoding="utf-8"))
@@ -108,11 +112,26 @@ def _downloads() -> str:
     return _markdown(["file", "for", "size", "SHA-256 pinned"], rows)
 
 
+def _settings(*methods: str) -> str:
+    declared = [registry().methods[method].settings.model_fields for method in methods]
+    rows = []
+    for name in dict.fromkeys(name for fields in declared for name in fields):
+        defaults = [_spell(fields[name].default) if name in fields else "" for fields in declared]
+        meaning = next(fields[name].description for fields in declared if name in fields)
+        rows.append([f"`{name}`", *defaults, meaning])
+    columns = [f"`{method}`" for method in methods] if len(methods) > 1 else ["default"]
+    return _markdown(["setting", *columns, "meaning"], rows)
+
+
+def _spell(value: object) -> str:
+    return "none" if value in (None, {}, "") else f"`{json.dumps(value)}`"
+
+
 def _markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
-DECLARED = {"datasets": _datasets, "downloads": _downloads}
+DECLARED = {"datasets": _datasets, "downloads": _downloads, "settings": _settings}
 
 if __name__ == "__main__":
     for page in PAGES:

@@ -19,20 +19,12 @@ from zerog_datasets import DOWNLOADED
 
 ROOT = Path(__file__).parents[1]
 refresh = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
-PAGES = [
-    ROOT / "README.md",
-    *(ROOT / "docs" / f"{n}.md" for n in ("results", "leaderboard", "datasets")),
-]
+PAGES = [page for page in refresh["PAGES"] if "<!-- end -->" in page.read_text("utf-8")]
 
 
 @pytest.fixture(scope="module")
 def records():
     return published_records()
-
-
-def test_the_pages_with_tables_are_these():
-    with_blocks = [p for p in refresh["PAGES"] if refresh["BLOCK"].search(p.read_text("utf-8"))]
-    assert sorted(with_blocks) == sorted(PAGES)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from torch_geometric.nn import DeepGraphInfomax, GCNConv
 
 from zerog_bench import Context
-from zerog_methods.descent import Descent, EarlyStopping
-from zerog_methods.dgi import DGISettings
-from zerog_methods.graphcl import GraphCLSettings
+from zerog_methods.dgi import InfomaxSettings
+from zerog_methods.training import EarlyStopping, Optimiser
 
 
 class Encoder(nn.Module):
@@ -20,7 +19,7 @@ class Encoder(nn.Module):
         self.activation = nn.PReLU()
 
     def forward(self, features: Tensor, adjacency: Tensor) -> Tensor:
-        """nodes × width → nodes × width, over a `gcn_adjacency`."""
+        """nodes × width → nodes × width, over a `propagation_matrix`."""
         return self.activation(self.convolution(features, adjacency))
 
 
@@ -50,16 +49,16 @@ def contrast(network: DeepGraphInfomax, real: Tensor, corrupted: Tensor, summary
 def minimise(
     loss_of_step: Callable[[int], Tensor],
     network: nn.Module,
-    settings: DGISettings | GraphCLSettings,
+    settings: InfomaxSettings,
     context: Context,
 ) -> None:
     """Train until the loss stops falling, and go back to its lowest point if it does stop."""
-    descent, stopping = Descent(network), EarlyStopping(network, settings.patience)
+    optimiser, stopping = Optimiser(network), EarlyStopping(network, settings.patience)
     for step in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
         loss = loss_of_step(step)
         stopping.observe(loss)
-        descent.step(loss, settings.learning_rate)
+        optimiser.step(loss, settings.learning_rate)
         if stopping.is_due:
             stopping.restore_best()
             break
-    descent.report(context)
+    optimiser.report(context)

@@ -1,37 +1,16 @@
-"""Graph convolution and attention that never hold an edges × width tensor."""
+"""Graph attention that never holds an edges × width tensor."""
 
-import warnings
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 import torch.nn.functional as F
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 from torch import Tensor, nn
 from torch_geometric.nn import Linear
 from torch_geometric.utils import softmax
 
+from zerog_methods.adjacency import with_self_loops
 from zerog_methods.sampling import owners
-
-
-def _with_self_loops(adjacency: csr_array) -> csr_array:
-    return adjacency + eye_array(adjacency.shape[0], dtype=np.float32, format="csr")
-
-
-def gcn_adjacency(adjacency: csr_array, device: str | torch.device) -> Tensor:
-    """D^-1/2 (A + I) D^-1/2 as a sparse nodes × nodes tensor, for `GCNConv(normalize=False)`."""
-    looped = _with_self_loops(adjacency).sorted_indices()
-    scale = np.diff(looped.indptr) ** -0.5
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-        return torch.sparse_csr_tensor(
-            torch.tensor(looped.indptr, dtype=torch.int64),
-            torch.tensor(looped.indices, dtype=torch.int64),
-            torch.tensor(scale[owners(looped)] * scale[looped.indices], dtype=torch.float32),
-            size=looped.shape,
-            device=device,
-            check_invariants=False,
-        )
 
 
 @dataclass(frozen=True)
@@ -45,7 +24,7 @@ class AttentionEdges:
 
 
 def attention_edges(adjacency: csr_array, device: str | torch.device) -> AttentionEdges:
-    looped = _with_self_loops(adjacency)
+    looped = with_self_loops(adjacency)
     parts = looped.indices, owners(looped), looped.indptr[:-1]
     return AttentionEdges(*(torch.tensor(p, dtype=torch.int64, device=device) for p in parts))
 

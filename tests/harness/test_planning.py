@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from zerog_bench import UsageError, read_graph, write_graph
+from zerog_bench import MethodSpec, UsageError, read_graph, register, write_graph
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
+from zerog_methods.supervised import GATSettings
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -77,6 +78,16 @@ def test_a_setting_reaches_the_variants_and_their_own_name_wins():
     ]
     assert (found["zerog-untrained"]["rounds"], found["zerog-no-aggregation"]["rounds"]) == (3, 0)
     assert "max_steps" not in found["zerog-untrained"]
+
+
+@pytest.mark.parametrize(
+    ("name", "declared", "heads"),
+    [("gat-v2", {}, 8), ("wide", {"variant_of": "gat"}, 2), ("bare", {"ablation_of": "gat"}, 2)],
+)
+def test_a_setting_reaches_a_variant_by_its_declaration_not_its_name(name, declared, heads):
+    register(MethodSpec(name, "elsewhere:Method", GATSettings, **declared))
+    (cell,) = cells(methods=[name], targets=["beta"], settings={"gat.heads": 2})
+    assert cell.settings["heads"] == heads
 
 
 def test_nested_empty_and_text_settings_are_read_as_typed():

@@ -11,9 +11,10 @@ import torch
 import zerog_bench
 from zerog_bench import Context, graph_from_frames
 from zerog_bench.graphs.toy import TOPICS, toy_graph
+from zerog_methods.adjacency import adjacency_of, normalised_adjacency
 from zerog_methods.attune import AttuneSettings
 from zerog_methods.attune.method import Attune
-from zerog_methods.attune.smoothing import edge_agreement, normalised, smooth, text_links
+from zerog_methods.attune.smoothing import edge_agreement, smooth, text_links
 from zerog_methods.attune.texts import word_matches
 
 GRAPH = toy_graph("notes", ["astronomy", "cooking", "football"])
@@ -95,7 +96,7 @@ def first_nodes(graph, count):
 
 def test_smoothing_converges_to_the_dense_solution():
     # The path 0 – 1 – 2, with a repeated link and a loop, and the isolated node 3.
-    pull = 3 * normalised(np.array([[0, 1, 1, 2], [1, 0, 2, 2]]), 4)
+    pull = 3 * normalised_adjacency(adjacency_of(np.array([[0, 1, 1, 2], [1, 0, 2, 2]]), 4))
     a = 6**-0.5
     dense = np.array([[1 / 2, a, 0, 0], [a, 1 / 3, a, 0], [0, a, 1 / 2, 0], [0, 0, 0, 1]])
     signal = np.arange(8, dtype=np.float32).reshape(4, 2)
@@ -113,7 +114,7 @@ def test_smoothing_converges_to_the_dense_solution():
     ],
 )
 def test_agreement_says_whether_linked_nodes_score_alike(links, expected):
-    adjacency = normalised(np.array(links), 5).sign()
+    adjacency = normalised_adjacency(adjacency_of(np.array(links), 5)).sign()
     adjacency.setdiag(0)
     scores = np.array([[3, 0], [3, 0], [1, 2], [1, 2], [9, 0]], dtype=np.float32)
     assert edge_agreement(adjacency, scores) == pytest.approx(expected)

@@ -4,7 +4,8 @@ import torch
 from scipy.sparse import csr_array
 from torch_geometric.nn import GATConv, GCNConv
 
-from zerog_methods.layers import GraphAttention, attention_edges, gcn_adjacency
+from zerog_methods.adjacency import propagation_matrix
+from zerog_methods.layers import GraphAttention, attention_edges
 
 NODES = 30
 
@@ -47,6 +48,6 @@ def test_sparse_convolution_equals_gcnconv_on_an_edge_list(dense):
     reference, layer = GCNConv(6, 5), GCNConv(6, 5, normalize=False)
     layer.load_state_dict(reference.state_dict())
     torch.testing.assert_close(
-        output_and_gradients(layer, gcn_adjacency(csr_array(dense), "cpu")),
+        output_and_gradients(layer, propagation_matrix(csr_array(dense), "cpu")),
         output_and_gradients(reference, torch.tensor(np.argwhere(dense).T)),
     )

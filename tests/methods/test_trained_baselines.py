@@ -27,7 +27,6 @@ from zerog_bench import (
 )
 from zerog_bench.plugins.context import seed_everything
 from zerog_methods import dgi, graphcl, graphmae, ofa, supervised
-from zerog_methods.descent import Descent, EarlyStopping
 from zerog_methods.graphcl.views import AUGMENTATIONS
 from zerog_methods.graphmae.method import MaskedAutoencoder
 from zerog_methods.layers import attention_edges
@@ -35,6 +34,7 @@ from zerog_methods.ofa.examples import EDGE_TEXTS, TASK_TEXT, pool_graphs, promp
 from zerog_methods.ofa.network import PromptNetwork
 from zerog_methods.ofa.wiring import wire
 from zerog_methods.sampling import sampled_neighbourhoods
+from zerog_methods.training import EarlyStopping, Optimiser
 
 SPECS = {s.name: s for module in (dgi, graphcl, graphmae, ofa, supervised) for s in module.SPECS}
 SELF_SUPERVISED = ["dgi", "graphcl", "graphmae"]
@@ -122,7 +122,7 @@ def majority(graph, nodes):
 
 def linear_probe(method, cora):
     train, _, test = cora_split(cora)
-    nodes = scale(method.represent(cora.as_target()).double().numpy())
+    nodes = scale(method.embed(cora.as_target())[0].double().numpy())
     probe = LogisticRegression(max_iter=300).fit(nodes[train], cora.labels[train])
     return probe.score(nodes[test], cora.labels[test])
 
@@ -408,14 +408,14 @@ def test_ofa_scores_a_node_the_same_whichever_others_are_wanted(context):
 
 
 def test_ofa_visits_each_labelled_node_once_an_epoch_and_halves_its_rate(context, monkeypatch):
-    batches, rates, step = [], [], Descent.step
+    batches, rates, step = [], [], Optimiser.step
 
     def examples(pool, centres, subgraphs):
         batches.append(centres.tolist())
         return prompt_examples(pool, centres, subgraphs)
 
     monkeypatch.setattr("zerog_methods.ofa.method.prompt_examples", examples)
-    monkeypatch.setattr(Descent, "step", lambda *args: (rates.append(args[2]), step(*args)))
+    monkeypatch.setattr(Optimiser, "step", lambda *args: (rates.append(args[2]), step(*args)))
     partly = replace(toy(6, classes=2), labels=np.array([0, UNLABELLED, 0, 1, UNLABELLED, 1]))
     build("ofa", context, epochs=3, halve_every=2).fit([partly, toy(5)])
     epochs = [batches[i] + batches[i + 1] for i in (0, 2, 4)]
@@ -437,7 +437,7 @@ def test_an_interrupted_ofa_fit_ends_as_an_unbroken_one(context, tmp_path, monke
     settings, graph = {"epochs": 3, "halve_every": 1, "nodes_per_hop": 2}, toy()
     unbroken = build("ofa", context, **settings)
     unbroken.fit([graph])
-    figures, taken, step = context.reports.figures, [], Descent.step
+    figures, taken, step = context.reports.figures, [], Optimiser.step
 
     def interrupt_the_fifth(*args):
         step(*args)
@@ -452,7 +452,7 @@ def test_an_interrupted_ofa_fit_ends_as_an_unbroken_one(context, tmp_path, monke
         return method.network.state_dict()
 
     monkeypatch.setenv("ZEROG_BENCH_CHECKPOINT_SECONDS", "0")
-    monkeypatch.setattr(Descent, "step", interrupt_the_fifth)
+    monkeypatch.setattr(Optimiser, "step", interrupt_the_fifth)
     with pytest.raises(KeyboardInterrupt):
         fit()
     for _ in ("from the fifth step", "with no step left"):

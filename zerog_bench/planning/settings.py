@@ -116,20 +116,28 @@ class Overrides:
         return settings
 
     def warn_if_unused(self, running: Iterable[str]) -> None:
-        prefixes = [f"{name}-" for name in running]
+        reached = {name for method in running for name in _lineage(registry().methods[method])}
         for name in self._methods:
-            if not any(prefix.startswith(f"{name}-") for prefix in prefixes):
+            if name not in reached:
                 log.warning("The settings for %s have no effect: it is not in this run.", name)
 
 
 def settings_for(spec: MethodSpec, by_method: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """`zerog`'s reach each `zerog-…` that has them and is not defined by them. Its own win."""
+    """A parent's settings reach a variant that has them and does not fix them. Its own win."""
     values: dict[str, Any] = {}
     free = spec.settings.model_fields.keys() - spec.fixed.keys()
-    for family in sorted(by_method, key=len):
-        if spec.name.startswith(f"{family}-"):
-            values = merged(values, {k: v for k, v in by_method[family].items() if k in free})
+    for parent in reversed(_lineage(spec)[1:]):
+        values = merged(values, {k: v for k, v in by_method.get(parent, {}).items() if k in free})
     return merged(values, by_method.get(spec.name, {}))
+
+
+def _lineage(spec: MethodSpec) -> list[str]:
+    """The method's name, then its parent's, and so on."""
+    names, methods = [spec.name], registry().methods.specs
+    while spec.parent and spec.parent not in names:
+        names.append(spec.parent)
+        spec = methods.get(spec.parent, spec)
+    return names
 
 
 def check_per_source(settings: Settings, known: set[str]) -> None:

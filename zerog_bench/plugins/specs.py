@@ -72,13 +72,19 @@ class MethodSpec:
     """Names of the graphs that its settings were chosen on. Tables mark those scores."""
     fixed: Mapping[str, Any] = field(default_factory=dict)
     """The settings that make this a variant. Users cannot change them."""
+    variant_of: str | None = None
+    """The method whose settings, from a suite or from `--set`, reach this one too."""
     ablation_of: str | None = None
-    """The method that the ablation table compares it with."""
+    """As `variant_of`, for a variant that the ablation table compares with that method."""
     prediction_settings: tuple[str, ...] = ()
     """Settings that `fit` ignores. Cells that differ only in these share one fit, and the harness
     assigns the cell's settings to the method's `settings` attribute before each `predict`."""
     citation: str | None = None
     """A BibTeX entry."""
+
+    @property
+    def parent(self) -> str | None:
+        return self.variant_of or self.ablation_of
 
 
 @dataclass(frozen=True)

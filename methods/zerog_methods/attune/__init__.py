@@ -3,18 +3,27 @@
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Encoder
 
 
 class AttuneSettings(Settings):
-    encoder: str | None = None
-    word_weight: float = Field(0.5, ge=0, description="of shared words, beside the embeddings")
-    edge_weight: PositiveFloat = Field(5.0, description="of fully trusted edges; own text has 1")
-    text_weight: float = Field(1.5, ge=0, description="of the nodes with the nearest texts")
-    text_neighbours: PositiveInt = 10
-    landmarks: PositiveInt = Field(2048, description="the most nodes among which those are sought")
-    steps: NonNegativeInt = Field(10, description="of smoothing")
-    rounds: NonNegativeInt = Field(5, description="of self-training")
-    ridge: PositiveFloat = Field(2.0, description="the self-trained classifier's penalty")
+    encoder: Encoder = None
+    word_weight: float = Field(
+        0.5, ge=0, description="The weight of shared words beside the embeddings"
+    )
+    edge_weight: PositiveFloat = Field(
+        5.0, description="The weight of fully trusted edges; a node's own text has 1"
+    )
+    text_weight: float = Field(1.5, ge=0, description="The weight of the text links")
+    text_neighbours: PositiveInt = Field(10, description="Nearest texts that a node is linked to")
+    landmarks: PositiveInt = Field(
+        2048, description="The most nodes among which those are sought, to keep the time linear"
+    )
+    steps: NonNegativeInt = Field(10, description="Steps of smoothing")
+    rounds: NonNegativeInt = Field(5, description="Rounds of self-training")
+    ridge: PositiveFloat = Field(
+        2.0, description="The regression's penalty is ridge · (n + 400) / width"
+    )
 
 
 SPECS = [

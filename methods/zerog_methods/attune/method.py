@@ -7,8 +7,9 @@ import numpy as np
 from scipy.special import softmax
 
 from zerog_bench import Context, Graph, Target
+from zerog_methods.adjacency import adjacency_of, normalised_adjacency
 from zerog_methods.attune import AttuneSettings
-from zerog_methods.attune.smoothing import edge_agreement, normalised, smooth, text_links
+from zerog_methods.attune.smoothing import edge_agreement, smooth, text_links
 from zerog_methods.attune.texts import Matrix, class_vectors, embed, word_matches
 
 # Edges earn trust between these two agreements. The least trust is there for nodes without text.
@@ -60,7 +61,8 @@ class Attune:
         links = written[text_links(texts, nodes, settings.text_neighbours, settings.landmarks)]
         by_edges = settings.edge_weight * trust
         by_texts = settings.text_weight * len(texts) / (len(texts) + FEW_FOR_NEIGHBOURS)
-        pull = by_edges * normalised(target.edges, size) + by_texts * normalised(links, size)
+        pull = by_edges * normalised_adjacency(target.adjacency())
+        pull += by_texts * normalised_adjacency(adjacency_of(links, size))
         signal = np.zeros((size, 1 + nodes.shape[1] + len(classes)), dtype=np.float32)
         signal[written] = np.hstack([np.ones_like(nodes[:, :1]), nodes, scores])
         signal = smooth(signal, pull, by_edges + by_texts, settings.steps)

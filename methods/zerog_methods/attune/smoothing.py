@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, diags_array, eye_array
+from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from zerog_methods.attune.texts import Matrix
@@ -46,14 +46,6 @@ def text_links(
         for at in range(0, len(texts), _BLOCK)
     ]
     return np.stack([np.arange(len(texts)).repeat(count), np.concatenate(nearest).ravel()])
-
-
-def normalised(links: NDArray[np.int64], size: int) -> csr_array:
-    """D^-½ (A + I) D^-½, where A is the undirected graph of the 2 × links node positions."""
-    directed = csr_array((np.ones(links.shape[1]), (links[0], links[1])), shape=(size, size))
-    looped = (directed + directed.T + eye_array(size)).sign()
-    scale = diags_array(looped.sum(axis=1) ** -0.5)
-    return (scale @ looped @ scale).tocsr().astype(np.float32)
 
 
 def smooth(signal: Matrix, pull: csr_array, weight: float, steps: int) -> Matrix:

@@ -1,22 +1,23 @@
 """Deep Graph Infomax, trained on the target without labels."""
 
-from pydantic import Field
-
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Epochs, LearningRate, MaxSteps, Patience
 
 
-class DGISettings(Settings):
-    epochs: int = Field(default=1000, ge=1, description="The most; an epoch is one step.")
-    patience: int = Field(default=20, ge=1, description="Epochs without a lower loss.")
-    learning_rate: float = Field(default=1e-3, gt=0)
-    max_steps: int | None = Field(default=None, ge=1)
+class InfomaxSettings(Settings):
+    """DGI's settings, which GraphCL has too."""
+
+    epochs: Epochs = 1000
+    patience: Patience = 20
+    learning_rate: LearningRate = 1e-3
+    max_steps: MaxSteps = None
 
 
 SPECS: list[MethodSpec] = [
     MethodSpec(
         "dgi",
         "zerog_methods.dgi.method:DGI",
-        DGISettings,
+        InfomaxSettings,
         display_name="DGI",
         summary="A GCN layer that learns to tell the target's nodes from shuffled ones",
         uses_sources=False,

@@ -4,18 +4,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from zerog_bench import MethodSpec, Settings
+from zerog_bench import MethodSpec
+from zerog_bench import Settings as Settings
+from zerog_methods.dgi import InfomaxSettings
 
 Augmentation = Literal["edge", "mask", "node", "subgraph"]
 
 
-class GraphCLSettings(Settings):
-    augmentation: Augmentation = "edge"
-    ratio: float = Field(default=0.2, ge=0, lt=1, description="The share that a view changes.")
-    epochs: int = Field(default=1000, ge=1, description="The most; an epoch is one step.")
-    patience: int = Field(default=20, ge=1, description="Epochs without a lower loss.")
-    learning_rate: float = Field(default=1e-3, gt=0)
-    max_steps: int | None = Field(default=None, ge=1)
+class GraphCLSettings(InfomaxSettings):
+    augmentation: Augmentation = Field("edge", description="How both views are made")
+    ratio: float = Field(0.2, ge=0, lt=1, description="The share of the graph that a view changes")
 
 
 SPECS: list[MethodSpec] = [

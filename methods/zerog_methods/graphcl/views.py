@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, triu
 from scipy.sparse.csgraph import breadth_first_order
 from torch import Tensor
 
+from zerog_methods.adjacency import adjacency_of
 from zerog_methods.graphcl import Augmentation
 from zerog_methods.sampling import Indices
 
@@ -21,9 +22,7 @@ def perturb_edges(features: Tensor, adjacency: csr_array, ratio: float, rng: Gen
     count = int(pairs.shape[1] * ratio / 2)
     moved = rng.choice(pairs.shape[1], count, replace=False)
     pairs[:, moved] = rng.integers(len(features), size=(2, count))
-    tails, heads = pairs[:, pairs[0] != pairs[1]]
-    one_way = csr_array((np.ones(len(tails), np.float32), (tails, heads)), shape=adjacency.shape)
-    return features, (one_way + one_way.T).sign()
+    return features, adjacency_of(pairs[:, pairs[0] != pairs[1]], len(features))
 
 
 def mask_features(features: Tensor, adjacency: csr_array, ratio: float, rng: Generator) -> View:

@@ -3,19 +3,24 @@
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Dropout, Epochs, LearningRate, MaxSteps, WeightDecay
 
 
 class GraphMAESettings(Settings):
-    heads: int = Field(default=4, ge=1, description="Must divide the encoder's width.")
-    mask_rate: float = Field(default=0.5, gt=0, le=1)
-    replace_rate: float = Field(default=0.05, ge=0, le=1, description="Of the masked nodes.")
-    gamma: float = Field(default=3, ge=1, description="The exponent of the cosine error.")
-    dropout: float = Field(default=0.2, ge=0, lt=1)
-    attention_dropout: float = Field(default=0.1, ge=0, lt=1)
-    epochs: int = Field(default=300, ge=1, description="An epoch is one step.")
-    learning_rate: float = Field(default=1e-3, gt=0)
-    weight_decay: float = Field(default=2e-5, ge=0)
-    max_steps: int | None = Field(default=None, ge=1)
+    heads: int = Field(
+        4, ge=1, description="Attention heads of each encoding layer; must divide the width"
+    )
+    mask_rate: float = Field(0.5, gt=0, le=1, description="The share of the nodes that are masked")
+    replace_rate: float = Field(
+        0.05, ge=0, le=1, description="The share of those that get a random node's features"
+    )
+    gamma: float = Field(3, ge=1, description="γ, the exponent of the cosine error")
+    dropout: Dropout = 0.2
+    attention_dropout: Dropout = Field(0.1, description="Dropout on the attention weights")
+    epochs: Epochs = 300
+    learning_rate: LearningRate = Field(1e-3, description="Adam's, falling to 0 along a cosine")
+    weight_decay: WeightDecay = 2e-5
+    max_steps: MaxSteps = None
 
 
 SPECS: list[MethodSpec] = [

@@ -9,10 +9,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zerog_bench import Context, Graph, Target, UsageError
-from zerog_methods.descent import Descent
 from zerog_methods.graphmae import GraphMAESettings
 from zerog_methods.layers import AttentionEdges, GraphAttention, attention_edges
 from zerog_methods.matching import match_classes
+from zerog_methods.training import Optimiser
 
 
 class MaskedAutoencoder(nn.Module):
@@ -66,18 +66,18 @@ class GraphMAE:
         """All learning is on the target."""
 
     def predict(self, target: Target) -> Tensor:
-        return match_classes(self.represent(target), target, self.context)
+        return match_classes(*self.embed(target))
 
-    def represent(self, target: Target) -> Tensor:
-        """Train a new network on the target, and return its nodes × width codes."""
+    def embed(self, target: Target) -> tuple[Tensor, Tensor]:
+        """Train a new network on the target, and return nodes × width and classes × width."""
         settings, context = self.settings, self.context
         features = context.encoder.embed(target.texts)
         edges = attention_edges(target.adjacency(), features.device)
         network = MaskedAutoencoder(features.shape[1], settings).to(features.device)
-        descent = Descent(network, settings.weight_decay)
+        optimiser = Optimiser(network, settings.weight_decay)
         for epoch in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
             decay = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
-            descent.step(network.loss(features, edges), settings.learning_rate * decay)
-        descent.report(context)
+            optimiser.step(network.loss(features, edges), settings.learning_rate * decay)
+        optimiser.report(context)
         with torch.no_grad():
-            return network.eval().encode(features, edges)
+            return network.eval().encode(features, edges), context.encoder.embed(target.class_texts)

@@ -3,19 +3,22 @@
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Epochs, LearningRate, MaxSteps
 
 
 class OFASettings(Settings):
-    width: int | None = Field(default=None, ge=1, description="None is the encoder's width.")
+    width: int | None = Field(None, ge=1, description="d; by default, the encoder's width")
     # A node's text reaches a class node through the prompt node, which takes two layers.
-    layers: int = Field(default=5, ge=2)
-    hops: int = Field(default=2, ge=0)
-    nodes_per_hop: int = Field(default=100, ge=1)
-    epochs: int = Field(default=50, ge=1)
-    batch_size: int = Field(default=128, ge=1)
-    learning_rate: float = Field(default=1e-4, gt=0)
-    halve_every: int = Field(default=15, ge=1, description="Epochs at one learning rate.")
-    max_steps: int | None = Field(default=None, ge=1)
+    layers: int = Field(5, ge=2, description="Layers of the relational GNN")
+    hops: int = Field(2, ge=0, description="How far a subgraph reaches from its centre")
+    nodes_per_hop: int = Field(100, ge=1, description="The most new nodes that each hop adds")
+    epochs: Epochs = Field(50, description="Passes over all sources' labelled nodes, shuffled")
+    batch_size: int = Field(
+        128, ge=1, description="The most examples in a step; an epoch is split evenly"
+    )
+    learning_rate: LearningRate = 1e-4
+    halve_every: int = Field(15, ge=1, description="Epochs after which the learning rate is halved")
+    max_steps: MaxSteps = None
 
 
 SPECS: list[MethodSpec] = [

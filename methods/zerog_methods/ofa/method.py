@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from zerog_bench import UNLABELLED, Context, Graph, Inapplicable, Target
-from zerog_methods.descent import Descent
 from zerog_methods.ofa import OFASettings
 from zerog_methods.ofa.examples import EDGE_TEXTS, Examples, Pool, pool_graphs, prompt_examples
 from zerog_methods.ofa.network import PromptNetwork
 from zerog_methods.ofa.wiring import wire
 from zerog_methods.sampling import Indices, sampled_neighbourhoods
+from zerog_methods.training import Optimiser
 
 _ROWS_AT_ONCE = 2**14
 """The most nodes in a batch of examples when predicting, unless one example has more."""
@@ -43,13 +43,13 @@ class OFA:
         self.edge_embeddings = context.encoder.embed(EDGE_TEXTS)
         inputs = self.edge_embeddings.shape[1]
         self.network = PromptNetwork(inputs, settings.width or inputs, settings.layers)
-        descent = Descent(self.network.to(context.device))
+        optimiser = Optimiser(self.network.to(context.device))
         batches = math.ceil(len(labelled) / settings.batch_size)
         for step in context.training_steps(
             epochs=settings.epochs,
             steps_per_epoch=batches,
             max_steps=settings.max_steps,
-            state={"network": self.network, "descent": descent},
+            state={"network": self.network, "optimiser": optimiser},
         ):
             epoch, batch = divmod(step, batches)
             # Even batches: a remainder of a node or two would upset batch norm's statistics.
@@ -60,9 +60,9 @@ class OFA:
             logits = self._logits(pool, examples)
             is_true_class = examples.class_label == labels[centres][examples.class_example]
             loss = F.binary_cross_entropy_with_logits(logits, logits.new_tensor(is_true_class))
-            descent.step(loss, settings.learning_rate * 0.5 ** (epoch // settings.halve_every))
+            optimiser.step(loss, settings.learning_rate * 0.5 ** (epoch // settings.halve_every))
         self.network.eval()
-        descent.report(context)
+        optimiser.report(context)
 
     @torch.no_grad()
     def predict(self, target: Target) -> Tensor:

@@ -5,24 +5,27 @@ from typing import Literal
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Encoder
 
 
 class SimilaritySettings(Settings):
-    encoder: str | None = None
-    pooling: Literal["model", "first"] = Field("model", description="its own, or the first token")
-    prefix: str = Field("", description="put before every text")
+    encoder: Encoder = None
+    pooling: Literal["model", "first"] = Field(
+        "model", description="`model` for the model's own pooling, or `first` for the first token"
+    )
+    prefix: str = Field("", description="Put before every text")
 
 
 class BertSettings(SimilaritySettings):
-    encoder: str | None = "google-bert/bert-base-uncased"
+    encoder: Encoder = "google-bert/bert-base-uncased"
 
 
 class RobertaSettings(SimilaritySettings):
-    encoder: str | None = "FacebookAI/roberta-base"
+    encoder: Encoder = "FacebookAI/roberta-base"
 
 
 class E5Settings(SimilaritySettings):
-    encoder: str | None = "intfloat/e5-base-v2"
+    encoder: Encoder = "intfloat/e5-base-v2"
     prefix: str = Field("query: ", description="E5's own, for tasks other than retrieval")
 
 

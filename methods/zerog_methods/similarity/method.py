@@ -18,7 +18,12 @@ class Similarity:
         self.context.report_parameters(trainable=0, total=self.context.encoder.parameter_count)
 
     def predict(self, target: Target) -> Tensor:
-        return self._unit(target.texts) @ self._unit(target.class_texts).T
+        nodes, classes = self.embed(target)
+        return nodes @ classes.T
+
+    def embed(self, target: Target) -> tuple[Tensor, Tensor]:
+        """nodes × width and classes × width, of unit length."""
+        return self._unit(target.texts), self._unit(target.class_texts)
 
     def _unit(self, texts: Sequence[str]) -> Tensor:
         pooling, prefix = self.settings.pooling, self.settings.prefix

@@ -3,27 +3,28 @@
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Dropout, Epochs, LearningRate, MaxSteps, Patience, WeightDecay
 
 
 class GCNSettings(Settings):
-    width: int = Field(default=16, ge=1)
-    dropout: float = Field(default=0.5, ge=0, lt=1)
-    epochs: int = Field(default=200, ge=1, description="The most; an epoch is one step.")
-    patience: int = Field(default=10, ge=1, description="Epochs without a lower validation loss.")
-    learning_rate: float = Field(default=0.01, gt=0)
-    weight_decay: float = Field(default=5e-4, ge=0)
-    max_steps: int | None = Field(default=None, ge=1)
+    width: int = Field(16, ge=1, description="The width of the hidden layer, or of each head")
+    dropout: Dropout = 0.5
+    epochs: Epochs = 200
+    patience: Patience = 10
+    learning_rate: LearningRate = 0.01
+    weight_decay: WeightDecay = 5e-4
+    max_steps: MaxSteps = None
 
 
 class GATSettings(Settings):
-    width: int = Field(default=8, ge=1, description="Of each head.")
-    heads: int = Field(default=8, ge=1)
-    dropout: float = Field(default=0.6, ge=0, lt=1)
-    epochs: int = Field(default=1000, ge=1, description="The most; an epoch is one step.")
-    patience: int = Field(default=100, ge=1, description="Epochs without a lower validation loss.")
-    learning_rate: float = Field(default=0.005, gt=0)
-    weight_decay: float = Field(default=5e-4, ge=0)
-    max_steps: int | None = Field(default=None, ge=1)
+    width: int = Field(8, ge=1, description="The width of each head")
+    heads: int = Field(8, ge=1, description="Heads of the hidden layer; the output layer has one")
+    dropout: Dropout = 0.6
+    epochs: Epochs = 1000
+    patience: Patience = 100
+    learning_rate: LearningRate = 0.005
+    weight_decay: WeightDecay = 5e-4
+    max_steps: MaxSteps = None
 
 
 SPECS: list[MethodSpec] = [

@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from torch_geometric.nn import GCNConv
 
 from zerog_bench import Context, Graph, Inapplicable, SupervisedTarget
-from zerog_methods.descent import Descent, EarlyStopping
-from zerog_methods.layers import AttentionEdges, GraphAttention, attention_edges, gcn_adjacency
+from zerog_methods.adjacency import propagation_matrix
+from zerog_methods.layers import AttentionEdges, GraphAttention, attention_edges
 from zerog_methods.supervised import GATSettings, GCNSettings
+from zerog_methods.training import EarlyStopping, Optimiser
 
 
 class TwoLayers(nn.Module):
@@ -25,7 +26,7 @@ class TwoLayers(nn.Module):
         self.graph: Tensor | AttentionEdges
         self.activation: Callable[[Tensor], Tensor]
         if isinstance(settings, GCNSettings):
-            self.graph = gcn_adjacency(target.adjacency(), features.device)
+            self.graph = propagation_matrix(target.adjacency(), features.device)
             self.hidden = GCNConv(inputs, width, normalize=False)
             self.activation = F.relu
             self.output = GCNConv(width, classes, normalize=False)
@@ -68,11 +69,11 @@ class SemiSupervised:
         def loss(nodes: Tensor, labels: Tensor) -> Tensor:
             return F.cross_entropy(network(features).index_select(0, nodes), labels)
 
-        descent = Descent(network, settings.weight_decay)
+        optimiser = Optimiser(network, settings.weight_decay)
         stopping = EarlyStopping(network, settings.patience)
         for _ in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
             network.train()
-            descent.step(loss(train_nodes, train_labels), settings.learning_rate)
+            optimiser.step(loss(train_nodes, train_labels), settings.learning_rate)
             network.eval()
             if len(val_nodes):
                 with torch.no_grad():
@@ -80,6 +81,6 @@ class SemiSupervised:
             if stopping.is_due:
                 break
         stopping.restore_best()
-        descent.report(context)
+        optimiser.report(context)
         with torch.no_grad():
             return network(features)[:, output_of]

@@ -2,16 +2,19 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt
 
 from zerog_bench import MethodSpec, Settings
+from zerog_methods.settings import Dropout, Encoder, Epochs, LearningRate, MaxSteps, WeightDecay
 
 
 class ScoringSettings(Settings):
-    encoder: str | None = None
-    rounds: NonNegativeInt | None = Field(None, description="λ; by default, by the graph's domain")
-    prompt_node: bool = True
-    normalise: bool = True
+    encoder: Encoder = None
+    rounds: NonNegativeInt | None = Field(
+        None, description="λ; by default 4 on a co-purchase graph, and 8 on any other"
+    )
+    prompt_node: bool = Field(True, description="Add the graph's description as a node")
+    normalise: bool = Field(True, description="Standardise each dimension")
 
 
 class SourceSettings(Settings):
@@ -20,20 +23,28 @@ class SourceSettings(Settings):
 
 
 class TrainingSettings(ScoringSettings):
-    predict_rounds: NonNegativeInt | None = Field(None, description="λ for the target alone")
-    hops: PositiveInt | None = Field(None, description="k; by default, by the source's domain")
-    min_classes: PositiveInt | None = Field(None, description="by default, half of the classes")
-    max_nodes: PositiveInt = 100
-    per_source: dict[str, SourceSettings] = Field({}, description="hops and min_classes, by source")
-    tuning: Literal["lora", "full"] = "lora"
-    lora_rank: PositiveInt = 4
-    lora_alpha: PositiveInt = 16
-    lora_dropout: float = Field(0.1, ge=0, lt=1)
-    learning_rate: PositiveFloat = 1e-4
-    weight_decay: float = Field(0.01, ge=0)
-    subgraphs_per_step: PositiveInt = 4
-    epochs: PositiveInt = 3
-    max_steps: PositiveInt | None = None
+    predict_rounds: NonNegativeInt | None = Field(
+        None, description="λ on the target alone. Cells that differ only in it share a fit"
+    )
+    hops: PositiveInt | None = Field(
+        None, description="k; by default 4 on a co-purchase source, and 2 on any other"
+    )
+    min_classes: PositiveInt | None = Field(
+        None, description="The fewest classes in a subgraph; by default, half of its graph's"
+    )
+    max_nodes: PositiveInt = Field(100, description="The most nodes in a subgraph")
+    per_source: dict[str, SourceSettings] = Field(
+        {}, description="`hops` and `min_classes` for named sources, which win over the others"
+    )
+    tuning: Literal["lora", "full"] = Field("lora", description="`lora`, or `full` for all weights")
+    lora_rank: PositiveInt = Field(4, description="The rank of the adapters")
+    lora_alpha: PositiveInt = Field(16, description="Adapters are scaled by this over their rank")
+    lora_dropout: Dropout = Field(0.1, description="Dropout on the adapters' input")
+    learning_rate: LearningRate = 1e-4
+    weight_decay: WeightDecay = 0.01
+    subgraphs_per_step: PositiveInt = Field(4, description="The batch size")
+    epochs: Epochs = 3
+    max_steps: MaxSteps = None
 
 
 _IMPLEMENTATION = "zerog_methods.zerog.method:ZeroG"
@@ -65,6 +76,7 @@ SPECS = [
         ScoringSettings,
         summary="ZeroG's scoring with the encoder as it comes: the control for its training",
         display_name="ZeroG (untrained)",
+        variant_of="zerog",
         uses_sources=False,
         uses_seed=False,
     ),

@@ -162,7 +162,7 @@ class ZeroG:
             nodes,
             prompt_and_classes[:1] if settings.prompt_node else None,
             prompt_and_classes[1:],
-            torch.tensor(edges, device=nodes.device),
+            edges,
             torch.tensor([bool(text.strip()) for text in texts], device=nodes.device),
             rounds=rounds,
             normalise=settings.normalise,

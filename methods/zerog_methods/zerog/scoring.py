@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from zerog_bench import UNLABELLED
+from zerog_methods.adjacency import adjacency_of, propagation_matrix
+from zerog_methods.sampling import Indices
 
 MIN_DEVIATION = 1e-6
 
@@ -20,7 +23,7 @@ class PromptedGraph:
     classes: Tensor
     """C × d."""
     propagation: Tensor
-    """P, sparse."""
+    """P = D^-½ (A + I) D^-½, sparse."""
     isolated: Tensor
     """n booleans."""
     rounds: int
@@ -30,7 +33,7 @@ class PromptedGraph:
         n = len(self.isolated)
         own = h[:n]
         for _ in range(self.rounds):
-            h = torch.sparse.mm(self.propagation, h)
+            h = self.propagation @ h
         # With the prompt node as their only neighbour, all isolated nodes would end up alike.
         return torch.where(self.isolated[:, None], own, h[:n])
 
@@ -48,7 +51,7 @@ def prompted_graph(
     nodes: Tensor,
     prompt: Tensor | None,
     classes: Tensor,
-    edges: Tensor,
+    edges: Indices,
     has_text: Tensor,
     *,
     rounds: int,
@@ -56,7 +59,7 @@ def prompted_graph(
 ) -> PromptedGraph:
     """nodes: n × d. prompt: 1 × d. classes: C × d. edges: 2 × E, both ways. has_text: n."""
     n = len(nodes)
-    isolated = torch.bincount(edges[0], minlength=n) == 0
+    isolated = torch.tensor(np.bincount(edges[0], minlength=n) == 0, device=nodes.device)
     h = nodes
     if prompt is not None:
         h = torch.cat([nodes, prompt])
@@ -67,7 +70,8 @@ def prompted_graph(
         h, classes = standardise(h, has_text), standardise(classes)
     else:
         h = h * has_text[:, None]
-    return PromptedGraph(h, classes, normalised_adjacency(edges, len(h)), isolated, rounds)
+    propagation = propagation_matrix(adjacency_of(edges, len(h)), h.device)
+    return PromptedGraph(h, classes, propagation, isolated, rounds)
 
 
 def standardise(rows: Tensor, counted: Tensor | None = None) -> Tensor:
@@ -84,16 +88,6 @@ def standardise(rows: Tensor, counted: Tensor | None = None) -> Tensor:
     return (rows - mean).mul_(scale).mul_(weights)
 
 
-def link_prompt_node(edges: Tensor, n: int) -> Tensor:
-    """Add node n, joined to every other in both directions."""
-    everyone = torch.arange(n, device=edges.device)
-    links = torch.stack([everyone, torch.full_like(everyone, n)])
-    return torch.cat([edges, links, links.flip(0)], dim=1)
-
-
-def normalised_adjacency(edges: Tensor, n: int) -> Tensor:
-    """D^-1/2 (A + I) D^-1/2, sparse, n × n."""
-    edges = torch.cat([edges, torch.arange(n, device=edges.device).expand(2, n)], dim=1)
-    scale = torch.bincount(edges[0], minlength=n).float().rsqrt()
-    weights = scale[edges[0]] * scale[edges[1]]
-    return torch.sparse_coo_tensor(edges, weights, (n, n), check_invariants=False).coalesce()
+def link_prompt_node(edges: Indices, n: int) -> Indices:
+    """Add node n, joined to every other."""
+    return np.hstack([edges, np.stack([np.arange(n), np.full(n, n)])])

@@ -1,4 +1,4 @@
-"""How the baselines descend: Adam with a check on the loss, and early stopping."""
+"""How the baselines train: Adam with a check on the loss, and early stopping."""
 
 import copy
 import math
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from zerog_bench import Context
 
 
-class Descent:
+class Optimiser:
     """Adam on all of a network's weights. It serves as `state` for `Context.training_steps`."""
 
     def __init__(self, network: nn.Module, weight_decay: float = 0) -> None:

@@ -1,0 +1,43 @@
+"""The normalised adjacency that ZeroG, Attune and the graph convolutions share."""
+
+import warnings
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, eye_array
+from torch import Tensor
+
+from zerog_methods.sampling import Indices, owners
+
+
+def adjacency_of(edges: Indices, size: int) -> csr_array:
+    """2 × E node positions → the size × size adjacency of their undirected graph."""
+    directed = csr_array((np.ones(edges.shape[1], np.float32), tuple(edges)), shape=(size, size))
+    return (directed + directed.T).sign()
+
+
+def with_self_loops(adjacency: csr_array) -> csr_array:
+    return adjacency + eye_array(adjacency.shape[0], dtype=np.float32, format="csr")
+
+
+def normalised_adjacency(adjacency: csr_array) -> csr_array:
+    """D^-½ (A + I) D^-½, where every entry of the symmetric A counts as 1."""
+    looped = with_self_loops(adjacency).sorted_indices()
+    scale = np.diff(looped.indptr) ** -0.5
+    looped.data = (scale[owners(looped)] * scale[looped.indices]).astype(np.float32)
+    return looped
+
+
+def propagation_matrix(adjacency: csr_array, device: str | torch.device) -> Tensor:
+    """The normalised adjacency as a sparse tensor, as `GCNConv(normalize=False)` takes it."""
+    matrix = normalised_adjacency(adjacency)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        return torch.sparse_csr_tensor(
+            torch.tensor(matrix.indptr, dtype=torch.int64),
+            torch.tensor(matrix.indices, dtype=torch.int64),
+            torch.tensor(matrix.data),
+            size=matrix.shape,
+            device=device,
+            check_invariants=False,
+        )
