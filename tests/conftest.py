@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ from upstream_server import mirror, real_upstream, upstream  # noqa: F401
 from zerog_bench import write_graph
 from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.graphs.toy import TOPICS, toy_graph
+from zerog_bench.plugins.reads import loaded_packages, reads_of
 from zerog_bench.plugins.registry import registry
 
 settings.register_profile(
@@ -28,6 +30,14 @@ settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
 
+# The processes of pytest-xdist share the cores, and threads that wait for each other would spin.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Every cell collects garbage, and need not search the imported libraries.
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
@@ -39,10 +49,23 @@ def private_folders(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def fresh_registry(monkeypatch):
+def fresh_registry(monkeypatch, tmp_path_factory):
     monkeypatch.setattr(sys, "path", list(sys.path))
+    # A job that runs in this process depends on every module that is loaded in it. So the tests'
+    # own are hidden, and those that a test wrote are unloaded after it.
+    tests = str(Path(__file__).parent)
+    monkeypatch.setattr(
+        "zerog_bench.plugins.code.loaded_packages",
+        lambda: {
+            file: top for file, top in loaded_packages().items() if not file.startswith(tests)
+        },
+    )
     yield
     registry.cache_clear()
+    reads_of.cache_clear()
+    for name, module in list(sys.modules.items()):
+        if str(vars(module).get("__file__")).startswith(str(tmp_path_factory.getbasetemp())):
+            del sys.modules[name]
 
 
 @pytest.fixture(autouse=True)

@@ -80,6 +80,19 @@ def test_the_dataset_and_its_suite(cli):
     assert (list(results.status), list(results.scored_nodes)) == (["ok", "ok"], [34, 34])
 
 
+def test_the_task_and_transform_of_your_own_run_and_get_their_tables(cli):
+    Path("retrieval.py").write_text(*blocks("tasks.md", "python"))
+    own = "--plugin retrieval.py --task retrieval"
+    outcome = cli(f"{RUN} {own} --transform blank=0.5 --transform none --method sbert")
+    assert (outcome.status, "Precision at 5 (%) on each split" in outcome.out) == (0, True)
+    plain, blanked = zerog_bench.load_results("out").score
+    assert plain > 95 > 70 > blanked
+    assert cli(f"check sbert {own}").status == 0
+    # The command has forgotten the plugin by now.
+    assert f"{plain:.2f}" in cli("tables out --table retrieval --format latex").out
+    assert f"{blanked:.2f}" in Path("out/tables/retrieval-robustness.md").read_text()
+
+
 def test_the_suite_of_your_own(cli):
     Path("mine.toml").write_text(*blocks("suites.md", "toml"))
     # Three seeds of zerog, of rank 8 and of four values of λ, which share zerog's fit.

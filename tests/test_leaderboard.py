@@ -105,4 +105,4 @@ def test_the_wheel_holds_the_published_records(tmp_path, records):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if name.startswith("zerog_bench/published/")}
-    assert shipped == {f"zerog_bench/published/records/{r.cell.key}.json" for r in records}
+    assert shipped == {f"zerog_bench/published/records/{r.stem}.json" for r in records}

@@ -14,7 +14,14 @@ from zerog_bench.graphs.io.folder import read_graph, write_graph
 from zerog_bench.graphs.io.frames import graph_from_frames
 from zerog_bench.graphs.io.pyg import graph_from_pyg, graph_to_pyg
 from zerog_bench.graphs.summary import describe_graph
-from zerog_bench.graphs.types import UNLABELLED, Graph, SupervisedTarget, Target, TextGraph
+from zerog_bench.graphs.types import (
+    UNLABELLED,
+    Graph,
+    LinkTarget,
+    SupervisedTarget,
+    Target,
+    TextGraph,
+)
 from zerog_bench.planning.catalog import load_graph
 from zerog_bench.plugins.context import Context
 from zerog_bench.plugins.hooks import hookimpl
@@ -26,13 +33,16 @@ from zerog_bench.plugins.specs import (
     Settings,
     SuiteSpec,
     TableSpec,
+    TaskSpec,
+    TransformSpec,
 )
 from zerog_bench.prediction.classify import predict
 from zerog_bench.prediction.projection import tsne
 from zerog_bench.reporting import build_figures, build_tables, load_results
-from zerog_bench.results.record import Record
+from zerog_bench.results.record import Metric, Record
 from zerog_bench.system.console import progress_bar
 from zerog_bench.system.files import atomic
+from zerog_bench.tasks.base import Task, TaskContext
 
 __all__ = [
     "UNLABELLED",
@@ -43,8 +53,10 @@ __all__ = [
     "Graph",
     "HubFile",
     "Inapplicable",
+    "LinkTarget",
     "Method",
     "MethodSpec",
+    "Metric",
     "Record",
     "Settings",
     "Slurm",
@@ -52,7 +64,11 @@ __all__ = [
     "SupervisedTarget",
     "TableSpec",
     "Target",
+    "Task",
+    "TaskContext",
+    "TaskSpec",
     "TextGraph",
+    "TransformSpec",
     "Unavailable",
     "UsageError",
     "atomic",

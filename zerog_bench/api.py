@@ -12,14 +12,14 @@ from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.execution.slurm import Slurm, SlurmExecutor
 from zerog_bench.graphs.io.downloads import download_size
 from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.cells import Request, as_list
+from zerog_bench.planning.cells import Request
 from zerog_bench.planning.settings import default_settings
-from zerog_bench.planning.suite import read_suite
+from zerog_bench.planning.suite import as_list, read_suite
 from zerog_bench.plugins.registry import registry
 from zerog_bench.reporting import results_frame, write_report
 from zerog_bench.system.hardware import device_names
 
-KINDS = ("methods", "datasets", "suites", "tables")
+KINDS = ("methods", "tasks", "transforms", "datasets", "suites", "tables")
 
 
 def run(
@@ -30,6 +30,9 @@ def run(
     targets: GraphRef | Sequence[GraphRef] = (),
     sources: GraphRef | Sequence[GraphRef] = (),
     seeds: int | Sequence[int] = (),
+    task: str | None = None,
+    shots: int | Sequence[int] = (),
+    transforms: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     max_test_nodes: int | None = None,
     data_dir: str | Path | None = None,
@@ -54,6 +57,9 @@ def run(
         targets=as_list(targets),
         sources=as_list(sources),
         seeds=as_list(seeds),
+        task=task,
+        shots=as_list(shots),
+        transforms=as_list(transforms),
         settings=settings or {},
         max_test_nodes=max_test_nodes,
         data_dir=data_dir,
@@ -95,7 +101,7 @@ def executor_for(
 
 
 def available(kind: str, data_dir: str | Path | None = None) -> pd.DataFrame:
-    """The registered methods, datasets, suites or tables, as `zerog-bench list` shows them."""
+    """What is registered of one kind, such as `methods`, as `zerog-bench list` shows them."""
     found = registry()
     rows: list[dict[str, Any]]
     if kind == "methods":
@@ -111,8 +117,8 @@ def available(kind: str, data_dir: str | Path | None = None) -> pd.DataFrame:
         return _datasets(Catalog(data_dir))
     elif kind == "suites":
         rows = [{"name": n, "summary": _about(spec.path)} for n, spec in found.suites.specs.items()]
-    elif kind == "tables":
-        rows = [{"name": n, "summary": spec.summary} for n, spec in found.tables.specs.items()]
+    elif kind in KINDS:
+        rows = [{"name": n, "summary": s.summary} for n, s in getattr(found, kind).specs.items()]
     else:
         raise unknown("kind", kind, KINDS)
     return pd.DataFrame(rows)

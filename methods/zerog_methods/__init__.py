@@ -1,11 +1,6 @@
-"""The built-in methods. Each subpackage declares its settings and specifications, and keeps its
-implementation in modules that are imported only when a cell runs."""
+"""The built-in methods, which `plugin.py` registers.
 
-from zerog_bench import MethodSpec, hookimpl
-from zerog_methods import attune, dgi, graphcl, graphmae, ofa, similarity, supervised, zerog
-
-
-@hookimpl
-def zerog_methods() -> list[MethodSpec]:
-    families = (dgi, graphcl, graphmae, similarity, ofa, zerog, attune, supervised)
-    return [spec for family in families for spec in family.SPECS]
+Each subpackage declares its settings and specifications, and keeps its implementation in modules
+that are imported only when a cell runs. This file imports none of them: a result depends on every
+module that its job loaded, and should not go out of date with an edit to another method.
+"""

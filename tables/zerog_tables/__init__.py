@@ -8,6 +8,7 @@ _TABLES = {
     "in-domain": ("transfer:in_domain", "Accuracy with sources of the target's domain"),
     "cross-domain": ("transfer:cross_domain", "Accuracy with other sources, and the change"),
     "ablations": ("ablations:ablations", "Each variant against its full method"),
+    "robustness": ("transfer:robustness", "Accuracy under each transform of the targets"),
     "paired-test": ("paired:paired_test", "Differences and p-values, with --against"),
     "sensitivity": ("sensitivity:table", "Accuracy at each point of a grid"),
     "timing": ("cost:timing_in_domain", "Seconds to fit and to predict, in-domain"),

@@ -7,12 +7,11 @@ from zerog_tables.published import differences, quoted
 def ablations(results: Results) -> Table | None:
     variants = [row for row in results.rows if row.listing.ablation_of]
     ablated = {row.listing.ablation_of for row in variants}
-    # The untrained control belongs in every accuracy table.
-    parents = {f"{method}-untrained": method for method in ablated}
+    # Other variants of those methods, such as ZeroG's untrained control, are shown too.
     bases = {
         row: _nearest(results, row, method)
         for row in results.rows
-        if (method := row.listing.ablation_of or parents.get(row.method))
+        if (method := row.listing.ablation_of or row.listing.variant_of) and method in ablated
     }
     rows: list[Row] = []
     for base in dict.fromkeys(bases.values()):
@@ -25,13 +24,13 @@ def ablations(results: Results) -> Table | None:
         lines = []
         if base := bases.get(row):
             changes = {column: results.change(row, column, base, column) for column in columns}
-            notes = [Note(f"Accuracy less that of {base.display_name}.")]
+            notes = [Note(f"Difference from {base.display_name}.")]
             apart = _apart(row, base)
-            chosen = {"encoder", "max_tokens", "sample", *row.listing.changed}
+            chosen = {"encoder", "max_tokens", "sample", *row.changed}
             if len(apart) > (1 if row.listing.ablation_of else 0) or chosen.intersection(apart):
                 notes.append(Note(f"The two rows differ in {', '.join(apart)}."))
             lines.append(Detail("change", changes, notes))
-        return [*lines, quoted(row, columns)] if published else lines
+        return [*lines, quoted(results, row, columns)] if published else lines
 
     return accuracy_table(
         results,

@@ -1,6 +1,6 @@
 """Timings and parameter counts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from zerog_bench import Record
@@ -35,16 +35,16 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
         phases = (lambda r: r.fit_seconds, lambda r: r.predict_seconds)
         return [mean(some, phase) for some in runs for phase in phases]
 
-    lines = lines_by_hardware(results, columns, entries)
-    if not lines:
+    blocks = lines_by_hardware(results, columns, entries)
+    if not blocks:
         return None
     names = results.column_names(columns).values()
     return Table(
         f"Seconds to fit and to predict, {kind}.",
         [Heading(phase, group=name) for name in names for phase in ("fit", "predict")],
-        lines,
+        [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, results.rows, columns, scored=False, spread=False),
-        notes=[*timing_notes(lines), sources_note(results, columns)],
+        notes=[*timing_notes(blocks), sources_note(results, columns)],
     )
 
 
@@ -72,13 +72,13 @@ def lines_by_hardware(
     results: Results,
     columns: Sequence[Column],
     entries: Callable[[Row, Sequence[Runs]], Sequence[Entry]],
-) -> list[Line]:
+) -> dict[str, list[Line]]:
     """A block for each kind of hardware. `entries` gets a row's runs there, one for each column."""
     rows = sorted(results.rows, key=lambda row: row.listing.semi_supervised)
     timed = {row: [results.timed_runs(row, column) for column in columns] for row in rows}
     used = {row: {hardware for runs in timed[row] for hardware in runs} for row in rows}
     machines = sorted(set().union(*used.values()))
-    lines = []
+    blocks: dict[str, list[Line]] = {}
     for machine in machines:
         for row in rows:
             # A cell that finished nowhere has no hardware, and must still show as failed.
@@ -89,17 +89,13 @@ def lines_by_hardware(
             if any(runs) and machine in (used[row] or machines[:1]):
                 line = row_line(row, entries(row, runs))
                 block = f"{line.block}, on {machine}" if line.block else f"On {machine}"
-                lines.append(replace(line, block=block))
-    return lines
+                blocks.setdefault(machine, []).append(replace(line, block=block))
+    return blocks
 
 
-def machine_of(line: Line) -> str:
-    return line.block.removeprefix("Semi-supervised, on ").removeprefix("On ")
-
-
-def timing_notes(lines: Sequence[Line]) -> list[str]:
+def timing_notes(machines: Collection[str]) -> list[str]:
     notes = ["Model loading is left out, and training on the target counts as prediction."]
-    if len(set(map(machine_of, lines))) > 1:
+    if len(machines) > 1:
         notes.append("Costs are means over those seeds alone that ran on the block's hardware.")
     return notes
 

@@ -19,12 +19,12 @@ from zerog_bench.reporting import (
     Table,
     conditions,
     figure_text,
+    metric_title,
 )
-from zerog_tables.cost import lines_by_hardware, machine_of, mean, timing_notes
+from zerog_tables.cost import lines_by_hardware, mean, timing_notes
 
 _ESTIMATE = Note("An estimate, from less than one epoch.", "≈")
 _HEADINGS = (
-    Heading("Acc. (%)"),
     Heading("epoch", group="Seconds"),
     Heading("predict", group="Seconds"),
     Heading("Peak GB"),
@@ -32,7 +32,6 @@ _HEADINGS = (
     Heading("total", group="Parameters", decimals=0),
 )
 _PANELS = {
-    0: "Accuracy\n(%)",
     1: "Seconds\nan epoch",
     2: "Seconds\nto predict",
     4: "Trainable\nparameters",
@@ -41,12 +40,18 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
 
 
 def table(results: Results) -> Table | None:
+    return _table_and_machines(results)[0]
+
+
+def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
+    """With the hardware of each of the table's lines."""
+
     def finished(column: Column) -> int:
         return sum(bool(results.runs(row, column).finished) for row in results.rows)
 
     column = max(results.columns(results.rows), key=finished, default=None)
     if column is None:
-        return None
+        return None, []
 
     def entries(row: Row, by_column: Sequence[Runs]) -> list[Entry]:
         (runs,) = by_column
@@ -62,36 +67,40 @@ def table(results: Results) -> Table | None:
             mean(runs, lambda record: record.total_parameters),
         ]
 
-    lines = lines_by_hardware(results, [column], entries)
-    if not lines:
-        return None
+    blocks = lines_by_hardware(results, [column], entries)
+    if not blocks:
+        return None, []
+    unit = f" ({results.metric.unit})" if results.metric.unit else ""
     sources = " + ".join(map(results.graph_name, column.sources)) or "no sources"
     cause = results.why_rows_incomparable(results.rows, column)
-    return Table(
+    numbers = Table(
         f"Efficiency on {results.graph_name(column.target)}, from {sources}.",
-        _HEADINGS,
-        lines,
+        [Heading(results.metric.short + unit), *_HEADINGS],
+        [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, results.rows, [column]),
         notes=[
-            *timing_notes(lines),
+            *timing_notes(blocks),
             "Peak memory is how far the fit and the prediction raised the memory in use.",
             *([f"The rows cannot be compared: {cause}."] if cause else []),
         ],
     )
+    return numbers, [machine for machine, lines in blocks.items() for _ in lines]
 
 
 def figure(results: Results) -> Figure | None:
-    if (numbers := table(results)) is None:
+    numbers, machine_of_line = _table_and_machines(results)
+    if numbers is None:
         return None
-    machines = list(dict.fromkeys(map(machine_of, numbers.lines)))
+    machines = list(dict.fromkeys(machine_of_line))
+    titles = {0: figure_text(metric_title([results.metric])).replace(" (", "\n("), **_PANELS}
     names = [_label(line) for line in numbers.lines]
 
     def draw(canvas: Any) -> None:
         from matplotlib.patches import Patch
 
-        colours = [_COLOURS[machines.index(machine_of(n)) % len(_COLOURS)] for n in numbers.lines]
-        panels = canvas.subplots(1, len(_PANELS), sharey=True)
-        for axes, (index, title) in zip(panels, _PANELS.items(), strict=True):
+        colours = [_COLOURS[machines.index(m) % len(_COLOURS)] for m in machine_of_line]
+        panels = canvas.subplots(1, len(titles), sharey=True)
+        for axes, (index, title) in zip(panels, titles.items(), strict=True):
             _bars(axes, [line.entries[index] for line in numbers.lines], colours, index)
             axes.set_title(title, loc="left")
         labels = ["\n".join(map(figure_text, lines)) for lines in names]
@@ -120,7 +129,7 @@ def _gigabytes(record: Record) -> float | None:
 
 
 def _label(line: Line) -> list[str]:
-    capped = any(note.text.startswith("Training capped") for note in line.notes)
+    capped = any(note.kind == "capped" for note in line.notes)
     tags = [
         tag for tag, holds in (("semi-supervised", line.reference), ("capped", capped)) if holds
     ]

@@ -13,7 +13,9 @@ _COUNTS = {
 
 def statistics(results: Results) -> Table | None:
     # One version of a graph may have had several origins. That of the latest record is shown.
-    records = sorted(results.records, key=lambda record: record.finished)
+    # The graphs of a folder that holds only other tasks are listed too.
+    shown = results.records or [r for view in results.of_each_task() for r in view.records]
+    records = sorted(shown, key=lambda record: record.finished)
     hashed = {
         (name, content): record.graphs[name]
         for record in records

@@ -29,7 +29,7 @@ def leaderboard(results: Results) -> Table | None:
     comparable = not any(results.why_rows_incomparable(rows, column) for column in columns)
     means = {row: _mean(results, row, targets) if comparable else None for row in rows}
     if not by_hand:
-        rows.sort(key=lambda row: (means[row] is None, -(means[row] or 0)))
+        rows.sort(key=lambda row: (means[row] is None, -results.metric.sign * (means[row] or 0)))
     weights = ", each counting once" if len(columns) > len(targets) else ""
     note = Note(f"Over the {len(targets)} targets{weights}, for rows with a result on every split.")
     return accuracy_table(
@@ -38,7 +38,9 @@ def leaderboard(results: Results) -> Table | None:
         columns,
         "on the chosen splits." if results.options.columns else _CAPTION,
         summaries={
-            Heading("mean", best="highest", notes=(note,)): {r: Entry(means[r]) for r in rows}
+            Heading("mean", best=results.metric.best, notes=(note,)): {
+                r: Entry(means[r]) for r in rows
+            }
         },
         notes=notes,
     )

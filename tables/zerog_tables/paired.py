@@ -41,8 +41,9 @@ def paired_test(results: Results) -> Table | None:
         notes = [Note(f"The rows are not compared: {cause}.")] if cause else []
         headings += [Heading("Δ", group=name, notes=notes), Heading("p", group=name, decimals=4)]
     return Table(
-        f"Accuracy less that of {against.display_name} (Δ, in points), and the two-sided p of a "
-        "test that pairs nodes and allows for seeds, with Holm's correction within each split.",
+        f"Difference in {results.metric.title} from {against.display_name} (Δ, in points), and "
+        "the two-sided p of a test that pairs nodes and allows for seeds, with Holm's correction "
+        "within each split.",
         headings,
         lines,
         conditions=conditions(results, [against, *rows], columns, spread=False),

@@ -32,10 +32,10 @@ def _comparison(results: Results, splits: Sequence[Column], kind: str) -> Table 
         gaps = {
             column: Entry(measured - figure, signed=True)
             for column in columns
-            if (figure := _figure(row, column)) is not None
+            if (figure := _figure(results, row, column)) is not None
             if (measured := results.score(row, column).value) is not None
         }
-        return [quoted(row, columns), Detail("difference", gaps)]
+        return [quoted(results, row, columns), Detail("difference", gaps)]
 
     return accuracy_table(
         results,
@@ -48,9 +48,9 @@ def _comparison(results: Results, splits: Sequence[Column], kind: str) -> Table 
     )
 
 
-def quoted(row: Row, columns: Sequence[Column]) -> Detail:
+def quoted(results: Results, row: Row, columns: Sequence[Column]) -> Detail:
     """The line of a row's published figures."""
-    figures = {column: Entry(_figure(row, column)) for column in columns}
+    figures = {column: Entry(_figure(results, row, column)) for column in columns}
     return Detail("published", figures, [_PUBLISHED], paper.CITATION)
 
 
@@ -103,7 +103,7 @@ def _departures(row: Row, record: Record) -> Iterator[str]:
             yield f"Settings differ ({name}={_spell(cell.settings[name])}; the paper: {value})"
     changed = [
         f"{name}={_spell(value)}"
-        for name, value in sorted(row.listing.changed.items())
+        for name, value in sorted(row.changed.items())
         if name not in ("encoder", "max_steps", *paper.SETTINGS)
         if (name, value) not in paper.OTHER_CHOICES.items()
     ]
@@ -120,7 +120,7 @@ def _pairs(
 ) -> list[tuple[Row, Column]]:
     """The entries that have both a record and a published figure."""
     pairs = ((row, column) for row in rows for column in columns)
-    return [pair for pair in pairs if _figure(*pair) is not None and results.runs(*pair)]
+    return [pair for pair in pairs if _figure(results, *pair) is not None and results.runs(*pair)]
 
 
 def _sources(column: Column) -> tuple[str, ...]:
@@ -135,7 +135,9 @@ def _sources(column: Column) -> tuple[str, ...]:
     return splits[0] if len(splits) == 1 else ()
 
 
-def _figure(row: Row, column: Column) -> float | None:
+def _figure(results: Results, row: Row, column: Column) -> float | None:
+    if results.task_name != "zero-shot" or column.transform:
+        return None
     if column.kind == "cross-domain":
         return paper.CROSS_DOMAIN.get((column.target, _sources(column)), {}).get(row.method)
     figures = zip(paper.IN_DOMAIN_TARGETS, paper.IN_DOMAIN.get(row.method, ()), strict=False)

@@ -17,6 +17,7 @@ from zerog_bench.reporting import (
     accuracy_table,
     conditions,
     figure_text,
+    metric_title,
     sources_note,
 )
 
@@ -64,23 +65,28 @@ def figure(results: Results) -> Figure | None:
             keys |= _curves(axes, results, sweeps[number], columns)
             title = _title(results, sweeps[number], sweeps, columns)
             axes.set_title("\n".join(map(figure_text, textwrap.wrap(title, 100 // max(across, 2)))))
-            axes.set_ylabel("" if number % across else "Accuracy (%)")
+            axes.set_ylabel("" if number % across else figure_text(metric_title([results.metric])))
         shown = [column for column in columns if column in keys]
         labels = [figure_text(textwrap.shorten(names[column], 40)) for column in shown]
         handles = [keys[column] for column in shown]
         canvas.legend(handles, labels, loc="outside lower center", ncols=legend_across)
 
     remarks = dict.fromkeys(
-        note.text for row in rows for column in columns for note in results.score(row, column).notes
+        note.text
+        for row in rows
+        for column in columns
+        for note in results.score(row, column).notes
+        if note.kind != "capped"  # The panels' titles say so.
     )
     for column in columns:
         if cause := results.why_rows_incomparable(rows, column):
             remarks[f"The points on {names[column]} cannot be compared: {cause}."] = None
     caption = [
-        "Accuracy against each setting of the grid. A gap is a point without a result.",
+        f"{metric_title([results.metric], unit=False)} against each setting of the grid.",
+        "A gap is a point without a result.",
         conditions(results, rows, columns),
         sources_note(results, columns),
-        *(f"At some points: {remark}" for remark in remarks if "capped" not in remark),
+        *(f"At some points: {remark}" for remark in remarks),
     ]
     height = 2.2 * down + 0.2 * math.ceil(len(columns) / legend_across)
     return Figure(" ".join(caption), draw, size=(3.25 * min(across, 2), height))

@@ -1,6 +1,16 @@
 """The main accuracy tables."""
 
-from zerog_bench.reporting import Column, Detail, Entry, Note, Results, Row, Table, accuracy_table
+from zerog_bench.reporting import (
+    Column,
+    Detail,
+    Entry,
+    Note,
+    Results,
+    Row,
+    Table,
+    accuracy_table,
+    transform_table,
+)
 from zerog_tables.published import differences, quoted
 
 
@@ -13,7 +23,7 @@ def in_domain(results: Results) -> Table | None:
         columns,
         "of in-domain transfer.",
         traits=True,
-        details=lambda row: [quoted(row, columns)] if published else [],
+        details=lambda row: [quoted(results, row, columns)] if published else [],
         notes=differences(results, rows, columns) if published else [],
     )
 
@@ -24,9 +34,9 @@ def cross_domain(results: Results) -> Table | None:
 
     def details(row: Row) -> list[Detail]:
         changes = {column: _change(results, row, column) for column in columns}
-        note = Note("Accuracy less the same row's in-domain accuracy on that target.")
+        note = Note("Difference from the same row's in-domain result on that target.")
         lines = [Detail("change", changes, [note])] if row.listing.uses_sources else []
-        return [*lines, quoted(row, columns)] if published else lines
+        return [*lines, quoted(results, row, columns)] if published else lines
 
     return accuracy_table(
         results,
@@ -36,6 +46,11 @@ def cross_domain(results: Results) -> Table | None:
         details=details,
         notes=differences(results, rows, columns) if published else [],
     )
+
+
+def robustness(results: Results) -> Table | None:
+    # Any other task has a table of this kind under its own name.
+    return transform_table(results) if results.task_name == "zero-shot" else None
 
 
 def _change(results: Results, row: Row, column: Column) -> Entry:

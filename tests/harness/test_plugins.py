@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import zerog_bench
-from zerog_bench.plugins.code import code_hash
 
 pytestmark = pytest.mark.usefixtures("workdir")
 
@@ -113,9 +112,9 @@ def test_an_edit_is_not_credited_to_the_old_code_that_is_still_loaded(cli, plugi
     line = f"{RUN} {plugin('guess')}"
     zerog_bench.register("plugin_guess.py")
     edit("plugin_guess.py")
-    zerog_bench.run(methods="guess", sources="alpha", targets="beta", out="out")
-    cli("list suites")  # Ends by forgetting the plugins, as a new process would.
-    assert "stale" in cli(f"{line} --dry-run").out
+    cells = zerog_bench.run(methods="guess", sources="alpha", targets="beta", out="out")
+    assert ("changed after it was loaded" in cells.reason.item(), calls()) == (True, [])
+    assert cli(line).status == 0
 
 
 def test_registering_an_edited_file_again_runs_the_new_code(plugin):
@@ -179,30 +178,6 @@ def test_a_plugin_never_gets_another_plugins_module_of_the_same_name(cli, plugin
     assert f"Rename {Path('two/common_name.py').resolve()}" in outcome.err
 
 
-def test_the_code_hash_covers_the_subpackage_and_what_it_imports(workdir, monkeypatch):
-    files = {
-        "lab/__init__.py": "from lab import one, two",
-        "lab/one/__init__.py": "",
-        "lab/one/method.py": "from .. import used",
-        "lab/one/part.py": "",
-        "lab/two/__init__.py": "",
-        "lab/used.py": "def later():\n    import lab.deep",
-        "lab/deep.py": "",
-        "lab/unused.py": "",
-    }
-    for name, source in files.items():
-        Path(name).parent.mkdir(exist_ok=True)
-        Path(name).write_text(source)
-    monkeypatch.syspath_prepend(workdir)
-    matters = set()
-    for name in files:
-        before = code_hash("lab.one.method:One")
-        edit(name)
-        if code_hash("lab.one.method:One") != before:
-            matters.add(name.removeprefix("lab/"))
-    assert matters == {"one/__init__.py", "one/method.py", "one/part.py", "used.py", "deep.py"}
-
-
 @pytest.mark.parametrize(
     ("clause", "advice", "fault"),
     [
@@ -230,6 +205,14 @@ def test_the_code_hash_covers_the_subpackage_and_what_it_imports(workdir, monkey
             "predict leaves the fit unchanged",
             "work on a copy",
             {"fit": "self.n = 0", "predict": "self.n += 1; scores += self.n"},
+        ),
+        (
+            "predict leaves the fit unchanged",
+            "Keep nothing by a graph's name",
+            {
+                "fit": "self.seen = {}",
+                "predict": "scores += self.seen.setdefault(target.name, target.num_edges)",
+            },
         ),
         ("scores follow the classes' order", "Column j", {"predict": "scores[:, 0] += 1"}),
         ("parameter count", "report_parameters", {"fit": "self.context.reports.parameters = None"}),

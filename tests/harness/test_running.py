@@ -262,11 +262,11 @@ def test_a_record_from_a_newer_format_is_refused_and_left_alone(cli, plugin):
     line = f"{RUN} {plugin('guess')}"
     cli(line)
     (path,) = Path("out/records").iterdir()
-    path.write_text('{"format": 2}')
+    path.write_text('{"format": 3}')
     for outcome in (cli(line), cli("tables out")):
         assert outcome.status == 2
         assert "Upgrade zerog-bench" in outcome.err
-    assert path.read_text() == '{"format": 2}'
+    assert path.read_text() == '{"format": 3}'
 
 
 def test_a_language_model_method_abstains_reports_its_cost_and_leaks_no_secret(

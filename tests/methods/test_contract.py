@@ -20,6 +20,13 @@ def test_every_method_keeps_the_contract(method, device, tiny_encoder):
     assert list(report[report.status != "ok"].advice) == []
 
 
+@pytest.mark.parametrize("task", ["few-shot", "link"])
+@pytest.mark.parametrize("method", ["zerog", "sbert", "dgi", "graphcl", "graphmae"])
+def test_the_methods_with_embed_keep_it_in_the_other_tasks(method, task, tiny_encoder):
+    report = zerog_bench.check(method, settings=small(method, tiny_encoder), task=task)
+    assert list(report[report.status != "ok"].advice) == []
+
+
 @needs_gpu
 @pytest.mark.parametrize("precision", ["fp32", "auto"])
 @pytest.mark.parametrize("method", METHODS)
@@ -31,6 +38,7 @@ def test_every_method_runs_a_cell_on_cuda(method, precision, tiny_encoder, workd
         methods=method,
         sources="alpha",
         targets="beta",
+        task="link" if method in ("text-cosine", "common-neighbours") else None,
         settings=settings,
         device="cuda",
         precision=precision,

@@ -13,7 +13,8 @@ import pytest
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import resolve
 from zerog_bench.reporting import Options, Results, Table
-from zerog_bench.results.record import Record, pack
+from zerog_bench.results.packing import pack
+from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
 
 DOMAINS = {"p-home": "co-purchase", "p-tech": "co-purchase", "wikics": "web"}
@@ -38,6 +39,7 @@ def _record(
     masks=None,
     status="ok",
     settings=None,
+    changed=None,
     encoder="owner/small",
     max_tokens=256,
     sample=None,
@@ -60,6 +62,7 @@ def _record(
         "cell": {
             "method": method,
             "settings": settings or {},
+            "changed": (settings or {}) if changed is None else changed,
             "encoder": encoder,
             "max_tokens": max_tokens,
             "sources": sources,
@@ -73,7 +76,7 @@ def _record(
             "position": 0,
             "scope": "all",
             "splits": [_split(target, each) for each in shown],
-            "changed": settings or {},
+            "task": registry().tasks["zero-shot"].facts,
             "uses_sources": splits is None,
             "uses_structure": True,
             "uses_semantics": True,
@@ -87,19 +90,21 @@ def _record(
     content |= {
         "fingerprint": {
             "data": {name: f"content of {name}" for name in names},
-            "encoder": "weights",
+            "encoder": f"weights of {encoder}",
             "precision": "fp32",
             "files": {},
+            "read": {},
             "code": "first",
             "harness": 1,
         }
         | (fingerprint or {}),
         "scores": {
             scope: {
-                "accuracy": 100 * bits[mask].mean(),
-                "macro_f1": 50 * bits[mask].mean(),
-                "majority_accuracy": 30,
-                "majority_macro_f1": 7,
+                "metrics": {
+                    "accuracy": 100 * bits[mask].mean(),
+                    "macro_f1": 50 * bits[mask].mean(),
+                },
+                "baseline": {"accuracy": 30, "macro_f1": 7},
                 "abstention": 0,
                 "nodes": int(mask.sum()),
                 "mask": pack(mask),
@@ -211,6 +216,7 @@ def _paper_records(suffix=""):
             "uses_structure": position not in range(3, 7),
             "uses_semantics": 2 < position < 14,
             "semi_supervised": position >= 14,
+            "variant_of": "zerog" if method == "zerog-untrained" else None,
             "ablation_of": "zerog" if position in range(10, 14) else None,
             "citation": f"@article{{{method[:5]}, title={{T}}, year=2020}}",
         }
@@ -249,7 +255,8 @@ def _paper_records(suffix=""):
                 sources=splits[target][0],
                 seed=seed,
                 settings={"rounds": None, "hops": None} | grid,
-                listing={"grid": grid, "changed": grid, "position": int("hops" in grid)},
+                changed=grid,
+                listing={"grid": grid, "position": int("hops" in grid)},
             )
         )
     return records

@@ -98,7 +98,7 @@ def test_a_mean_over_fewer_seeds_is_marked(record, main):
 def test_different_settings_are_different_rows_named_by_what_differs(record, main):
     table = main(
         [
-            record("a", 10, settings={"steps": None, "rate": 1}, listing={"changed": {"rate": 1}}),
+            record("a", 10, settings={"steps": None, "rate": 1}, changed={"rate": 1}),
             record("a", 20, settings={"steps": 5, "rate": 1}),
             record("b", 30, encoder="x/small"),
             record("b", 40, encoder="x/large"),

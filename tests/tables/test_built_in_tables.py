@@ -44,12 +44,18 @@ def test_no_change_is_computed_across_versions_or_from_an_ambiguous_split(record
 
 
 def test_an_ablation_is_compared_with_the_row_of_its_own_budget(record, table_of):
-    variant = {"ablation_of": "zerog", "changed": {"max_steps": 5}}
+    variant = {"ablation_of": "zerog"}
     records = [
         record("zerog", 80, settings={"norm": True, "max_steps": 99}),
         record("zerog", 60, settings={"norm": True, "max_steps": 5}),
-        record("no-norm", 35, settings={"norm": False, "max_steps": 5}, listing=variant),
-        record("zerog-untrained", 50, splits=[("citeseer",)]),
+        record(
+            "no-norm",
+            35,
+            settings={"norm": False, "max_steps": 5},
+            changed={"max_steps": 5},
+            listing=variant,
+        ),
+        record("zerog-untrained", 50, splits=[("citeseer",)], listing={"variant_of": "zerog"}),
         record("sbert", 10),
     ]
     table = table_of("ablations", records)

@@ -3,6 +3,7 @@
 import copy
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -11,18 +12,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import Inapplicable, UsageError
 from zerog_bench.execution.method import MethodRun
+from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.graphs.toy import toy_graph
-from zerog_bench.graphs.types import Graph, SupervisedTarget, Target, TextGraph
+from zerog_bench.graphs.types import SupervisedTarget, Target, TextGraph
 from zerog_bench.models.encoder.files import find_encoder
 from zerog_bench.planning.fingerprints import named_files
 from zerog_bench.planning.settings import Overrides
-from zerog_bench.planning.suite import Suite
+from zerog_bench.planning.suite import Suite, as_list
+from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.registry import registry
 from zerog_bench.system.hardware import choose_hardware
 from zerog_bench.system.secrets import redact
-from zerog_bench.tasks.classification import as_matrix, check_shape, prepare_evaluation
+from zerog_bench.tasks.answers import as_numpy, check_shape
 
 Scores = NDArray[np.float64]
 
@@ -38,32 +41,44 @@ class _Waived(Exception):
 
 
 def check(
-    method: str, *, settings: Mapping[str, Any] | None = None, device: str = "auto"
+    method: str,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    task: str | None = None,
+    shots: int | None = None,
+    transform: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each clause: `check`, `status` (`ok`, `failed` or `skipped`) and `advice`."""
+    """A row for each clause: `check`, `status` (`ok`, `failed` or `skipped`) and `advice`.
+
+    `task` is by default the first that the method can answer.
+    """
     checks = _ContractCheck(method, settings, device)
-    clauses: dict[str, Callable[[], None]] = {
-        "fits and predicts": checks.runs,
-        "shape": checks.shape,
-        "finite scores": checks.finite,
+    checks.choose_task(task, shots, transform)
+    classifies = checks.task.spec.scores_nodes and checks.call == "predict"
+    first: dict[str, Callable[[], None]] = {"fits and predicts": checks.runs}
+    if classifies:
+        first |= {"shape": checks.shape, "finite scores": checks.can_be_scored}
+    else:
+        first |= {"the task can score the answer": checks.can_be_scored}
+    clauses = first | {
         "inputs left unchanged": checks.inputs_unchanged,
         "another number of classes": checks.second_target,
         "repeatable by seed": checks.repeatable,
         "predict leaves the fit unchanged": checks.state_unchanged,
-        "scores follow the classes' order": checks.follows_classes,
+        **({"scores follow the classes' order": checks.follows_classes} if classifies else {}),
         "parameter count": checks.parameter_count,
     }
     rows: list[tuple[str, str, str]] = []
     for name, clause in clauses.items():
         try:
-            # The first three are what the others stand on.
-            if any(status == "failed" for _, status, _ in rows[:3]):
+            if any(status == "failed" for _, status, _ in rows[: len(first)]):
                 raise _Waived("Mend the failure above first.")
             clause()
             rows.append((name, "ok", ""))
         except _Waived as reason:
             rows.append((name, "skipped", str(reason)))
-        except (_Broken, UsageError) as advice:
+        except (_Broken, UsageError, Inapplicable) as advice:
             rows.append((name, "failed", redact(str(advice))))
         except Exception as error:
             rows.append((name, "failed", redact(_advice_for(error))))
@@ -82,6 +97,13 @@ def _advice_for(error: Exception) -> str:
     )
 
 
+def _numbers(answer: Any) -> Scores:
+    """A copy of an answer, for comparing it with another. Of `embed`'s, the node vectors."""
+    answer = as_numpy(answer)
+    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+    return np.array(as_numpy(answer[0]) if is_pair else answer, dtype=np.float64)
+
+
 class _ContractCheck:
     def __init__(self, method: str, settings: Mapping[str, Any] | None, device: str) -> None:
         self.spec = spec = registry().methods[method]
@@ -95,15 +117,20 @@ class _ContractCheck:
             toy_graph("source-1", ["medicine", "finance", "gardening"]),
             toy_graph("source-2", ["computing", "weather", "law", "finance"], seed=1),
         ][: 2 if spec.uses_sources else 0]
-        self.target = self._as_target(
-            toy_graph("target", ["astronomy", "cooking", "football", "music"])
-        )
-        self.pristine = copy.deepcopy([*self.sources, self.target])
+        self.graph = toy_graph("target", ["astronomy", "cooking", "football", "music"])
 
-    def _as_target(self, graph: Graph) -> Target:
-        return prepare_evaluation(
-            graph, labels_seed=0 if self.spec.semi_supervised else None
-        ).target
+    def choose_task(self, name: str | None, shots: int | None, transform: str | None) -> None:
+        """A method that cannot be loaded gets the default task, whose first clause says why."""
+        tasks, self.call = registry().tasks, "predict"
+        candidates = [tasks[name]] if name else list(tasks.specs.values())
+        chosen = candidates[0]
+        with suppress(Exception):
+            run = MethodRun(self.config, self.encoder, 0, self.hardware)
+            for task in candidates:
+                with suppress(Inapplicable):
+                    chosen, self.call = task, answering_call(task, run)
+                    break
+        (self.task,) = configure_tasks(chosen.name, as_list(shots), as_list(transform))
 
     def _fit(self, seed: int = 0) -> MethodRun:
         run = MethodRun(self.config, self.encoder, seed, self.hardware)
@@ -111,7 +138,7 @@ class _ContractCheck:
         return run
 
     def _scores(self, run: MethodRun, target: Target) -> Scores:
-        return as_matrix(run.predict(target).result, target, self.spec.may_abstain)
+        return _numbers(run.predict(target, call=self.call).result)
 
     def _same(self, one: Scores, other: Scores, *, exactly: bool) -> bool:
         tolerance = 1e-6 if exactly and not self.hardware.is_cuda else 2e-3
@@ -123,14 +150,19 @@ class _ContractCheck:
             raise _Waived("It declares deterministic=False.")
 
     def runs(self) -> None:
-        self.run = self._fit()
-        self.first = self.run.predict(self.target)
+        self.run = MethodRun(self.config, self.encoder, 0, self.hardware)
+        self.problem = TaskRun(self.task, self.graph, self.run, 0)
+        self.target = self.problem.target
+        self.pristine = copy.deepcopy([*self.sources, self.target])
+        self.fitted = self.run.fit(self.sources)
+        self.first = self.run.predict(self.target, call=self.call)
 
     def shape(self) -> None:
         check_shape(self.first.result, self.target)
 
-    def finite(self) -> None:
-        self.scores = as_matrix(self.first.result, self.target, self.spec.may_abstain)
+    def can_be_scored(self) -> None:
+        self.problem.score(self.first.result)
+        self.scores = _numbers(self.first.result)
 
     def inputs_unchanged(self) -> None:
         given: list[TextGraph] = [*self.sources, self.target]
@@ -144,7 +176,10 @@ class _ContractCheck:
 
     def second_target(self) -> None:
         try:
-            self._scores(self.run, self._as_target(toy_graph("pair", ["law", "music"], 9, seed=2)))
+            pair = TaskRun(self.task, toy_graph("pair", ["law", "music"], 9, seed=2), self.run, 0)
+            pair.score(self.run.predict(pair.target, call=self.call).result)
+        except Inapplicable as reason:
+            raise _Waived(reason) from reason
         except Exception as error:
             raise _Broken(
                 f"It fails on a second target, with two classes ({type(error).__name__}: {error}). "
@@ -169,6 +204,17 @@ class _ContractCheck:
             raise _Broken(
                 "The first target scored differently after a second one. In predict, work on a "
                 "copy of what you adapt, put modules in eval mode, and make generators anew."
+            )
+        # Transforms and held-out edges change a target, and leave its name.
+        altered = replace(
+            self.target.with_edges(self.target.edges[:, ::3]), texts=self.target.texts[::-1]
+        )
+        if not self._same(
+            self._scores(self._fit(), altered), self._scores(self.run, altered), exactly=True
+        ):
+            raise _Broken(
+                "A changed target was scored like an earlier one of its name. Keep nothing by a "
+                "graph's name: its texts and edges differ between tasks and transforms."
             )
 
     def follows_classes(self) -> None:

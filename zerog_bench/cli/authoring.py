@@ -32,10 +32,22 @@ def check(
     assignments: Assignments = None,
     plugins: Plugins = None,
     device: Device = "auto",
+    task: Annotated[
+        str | None, typer.Option(help="Default: the first that the method can answer.")
+    ] = None,
+    shots: Annotated[int | None, typer.Option(min=1, help="For --task few-shot.")] = None,
+    transform: Annotated[str | None, typer.Option(help="Of the target, such as no-edges.")] = None,
 ) -> None:
     """Check a method against the contract, on small graphs."""
     register(*plugins or ())
-    report = contract.check(method, settings=parse_assignments(assignments or ()), device=device)
+    report = contract.check(
+        method,
+        settings=parse_assignments(assignments or ()),
+        device=device,
+        task=task,
+        shots=shots,
+        transform=transform,
+    )
     for clause, status, advice in report.itertuples(index=False):
         print(f"{status:<8}{clause}" + (f": {advice}" if advice else ""))
     raise typer.Exit(int((report.status == "failed").any()))

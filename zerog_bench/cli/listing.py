@@ -34,7 +34,8 @@ _DETAILS = {"methods": _method_details, "datasets": _dataset_details}
 
 def list_names(
     kind: Annotated[
-        str | None, Argument(help="methods or datasets, in detail; suites; or tables.")
+        str | None,
+        Argument(help="methods or datasets, in detail; tasks, transforms, suites or tables."),
     ] = None,
     data_dir: DataDir = None,
     plugins: Plugins = None,

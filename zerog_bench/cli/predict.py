@@ -38,6 +38,9 @@ def predict(
         Path | None,
         Option(metavar="DIR", help="Keep the fit here; without --source, use that fit."),
     ] = None,
+    allow_old_fit: Annotated[
+        bool, Option("--allow-old-fit", help="Use the --fit although other code made it.")
+    ] = False,
     seed: Seed = 0,
     data_dir: DataDir = None,
     plugins: Plugins = None,
@@ -57,6 +60,7 @@ def predict(
         sources=source or (),
         settings=parse_assignments(assignments or ()),
         fit=fit,
+        allow_old_fit=allow_old_fit,
         seed=seed,
         data_dir=data_dir,
         device=device,

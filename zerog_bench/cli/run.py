@@ -20,6 +20,7 @@ from zerog_bench.planning.cells import Request
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.reporting import write_report
+from zerog_bench.results.record import DEFAULT_TASK
 from zerog_bench.system.console import stderr
 
 
@@ -34,6 +35,14 @@ def run(
     target: Annotated[list[str] | None, Option(help="Only these targets; repeatable.")] = None,
     source: Sources = None,
     seed: Annotated[list[int] | None, Option(help="In place of the suite's; repeatable.")] = None,
+    task: Annotated[str | None, Option(help="zero-shot (default), few-shot or link.")] = None,
+    shots: Annotated[
+        list[int] | None, Option(help="Labelled nodes a class, for few-shot; repeatable.")
+    ] = None,
+    transform: Annotated[
+        list[str] | None,
+        Option(help="names-only, no-edges, rewire=SHARE, words=N or none; repeatable."),
+    ] = None,
     assignments: Assignments = None,
     max_test_nodes: Annotated[int | None, Option(help="Score one fixed sample of nodes.")] = None,
     data_dir: DataDir = None,
@@ -68,6 +77,9 @@ def run(
         targets=target or (),
         sources=source or (),
         seeds=seed or (),
+        task=task,
+        shots=shots or (),
+        transforms=transform or (),
         settings=parse_assignments(assignments or ()),
         max_test_nodes=max_test_nodes,
         data_dir=data_dir,
@@ -111,11 +123,15 @@ def run(
 
 def _format_plan(plan: pd.DataFrame) -> str:
     rows = []
+    # The columns of a task and a transform are left out where they have nothing to say.
+    axes = [name for name in ("shots", "transform") if any(plan[name])]
+    axes = ["task"] * any(plan.task != DEFAULT_TASK) + axes
     for cell in plan.itertuples():
         settings = (f"{k}={v}" for k, v in cell.changed.items() if not isinstance(v, dict))
-        row = (cell.label, " ".join(settings), cell.sources, cell.target, cell.seed, cell.fit)
+        row: tuple[Any, ...] = (cell.label, " ".join(settings), cell.sources, cell.target)
+        row += (*(getattr(cell, axis) for axis in axes), cell.seed, cell.fit)
         rows.append([*("-" if value in (None, "") else value for value in row), cell.state])
-    headers = ["method", "settings", "sources", "target", "seed", "fit", "state"]
+    headers = ["method", "settings", "sources", "target", *axes, "seed", "fit", "state"]
     left = plan[plan.state != "done"]
     return (
         f"{tabulate(rows, headers, disable_numparse=True)}\n\n"

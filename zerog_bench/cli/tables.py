@@ -51,6 +51,15 @@ def tables(
             "Choice", "--column", "Only this target, or TARGET:SOURCE+SOURCE. Repeatable.", "NAME"
         ),
     ] = None,
+    task: Annotated[
+        str | None, _option("Choice", "--task", "Every table for this task, not zero-shot.", "NAME")
+    ] = None,
+    shots: Annotated[
+        int | None, _option("Choice", "--shots", "With --task: this number of shots.", "K")
+    ] = None,
+    transform: Annotated[
+        str, _option("Choice", "--transform", "The results under this transform.", "NAME")
+    ] = "",
     rename: Annotated[
         list[str] | None,
         _option(
@@ -65,6 +74,9 @@ def tables(
     ] = None,
     macro_f1: Annotated[
         bool, _option("Numbers", "--macro-f1", "Macro-F1 beside accuracy.")
+    ] = False,
+    all_metrics: Annotated[
+        bool, _option("Numbers", "--all-metrics", "Every metric of the task.")
     ] = False,
     intervals: Annotated[
         bool, _option("Numbers", "--intervals", "95% intervals over the scored nodes.")
@@ -111,6 +123,10 @@ def tables(
             "columns": column,
             "nodes": nodes,
             "macro_f1": macro_f1,
+            "all_metrics": all_metrics,
+            "task": task,
+            "shots": shots,
+            "transform": transform,
             "intervals": intervals,
             "against": against,
             "rank": rank,

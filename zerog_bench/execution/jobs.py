@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from zerog_bench.planning.fingerprints import in_precision
+from zerog_bench.planning.fingerprints import completed
 from zerog_bench.planning.preparation import PreparedCell
 from zerog_bench.results.store import Store
 
@@ -30,7 +30,8 @@ class Job:
         first = self.cells[0].planned
         sources = f" from {'+'.join(first.cell.sources)}" if first.cell.sources else ""
         targets = ", ".join(dict.fromkeys(prepared.cell.target for prepared in self.cells))
-        seed = "" if first.cell.seed is None else f", seed {first.cell.seed}"
+        seeds = {prepared.cell.seed for prepared in self.cells}
+        seed = f", seed {first.cell.seed}" if len(seeds) == 1 and None not in seeds else ""
         return f"{first.listing.label}{sources} on {targets}{seed}"
 
     def unfinished(self) -> list[PreparedCell]:
@@ -38,14 +39,18 @@ class Job:
         left = []
         for prepared in self.cells:
             record = self.store.read(prepared.cell)
-            tried = (
+            made = record.fingerprint if record else None
+            is_tried = (
                 record is not None
+                and made is not None
                 and record.finished != self.seen.get(record.cell.key)
-                and record.fingerprint is not None
-                and in_precision(record.fingerprint, None) == prepared.fingerprint
-                and record.status != "ok"
+                and completed(made, None) == prepared.fingerprint
+                and (
+                    record.status != "ok"
+                    or made.precision in (None, self.precision or made.precision)
+                )
             )
-            if not (tried or prepared.is_done(record, self.precision)):
+            if not is_tried:
                 left.append(prepared)
         return left
 

@@ -9,7 +9,7 @@ from multiprocessing.connection import wait
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import Outcome, run_job
-from zerog_bench.execution.transport import provider_of
+from zerog_bench.execution.transport import worker_key
 from zerog_bench.execution.worker import Worker, WorkerFailed
 from zerog_bench.system.hardware import HardwareRequest, choose_hardware, device_names
 
@@ -68,7 +68,7 @@ class LocalExecutor:
 
 @dataclass
 class _Slot:
-    """A place on a device. Its worker is kept until a cell fails or the provider changes."""
+    """A place on a device. Its worker is kept until a cell fails or another plugin follows."""
 
     hardware: HardwareRequest
     worker: Worker | None = None
@@ -76,9 +76,9 @@ class _Slot:
 
     def start(self, job: Job, is_held: bool) -> Outcome | None:
         log.info("Waiting for another run: %s" if is_held else "Running %s", job)
-        if self.worker and self.worker.provider != provider_of(job):
+        if self.worker and self.worker.key != worker_key(job):
             self.stop_worker()
-        self.job, self.worker = job, self.worker or Worker(self.hardware, provider_of(job))
+        self.job, self.worker = job, self.worker or Worker(self.hardware, worker_key(job))
         try:
             self.worker.submit(job, wait=is_held)
         except WorkerFailed as error:

@@ -1,7 +1,9 @@
-"""How the harness calls a method, wherever it does: seeded, timed, and off standard output."""
+"""How the harness calls a method: seeded, timed, watched, and off standard output."""
 
+import json
+import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass
 from functools import cache
@@ -10,9 +12,13 @@ from typing import Any
 
 from zerog_bench.graphs.types import Graph, Target
 from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.planning.fingerprints import named_paths
 from zerog_bench.planning.settings import MethodConfig
+from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.context import Context, Reports, seed_everything
+from zerog_bench.plugins.reads import reads_of, unwatched
 from zerog_bench.plugins.specs import Settings, resolve
+from zerog_bench.system.files import cache_dir, write_text
 from zerog_bench.system.hardware import Hardware
 
 
@@ -29,12 +35,23 @@ class MethodRun:
     def __init__(
         self, config: MethodConfig, encoder: EncoderFiles | None, seed: int, hardware: Hardware
     ) -> None:
-        self.spec, self._settings = config.spec, config.settings
+        self.spec, self._settings, self._code = config.spec, config.settings, config.code
         self.context = Context(encoder, seed=seed, max_tokens=config.max_tokens, hardware=hardware)
         self.method: Any = None
+        self._reads = reads_of(config.code.provider)
+        self._reads.start_job()
+        # The fingerprint covers these in other ways.
+        self._known = [
+            *named_paths(config.spec, config.settings).values(),
+            cache_dir() / "embeddings",
+        ]
+        self._known += [encoder.folder] if encoder else []
+        self._read_before_resuming: dict[str, str] = {}
         # A module is imported once, so a change of folder in it could hold for one job only.
-        with redirect_stdout(sys.stderr), chdir(Path.cwd()):
+        with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._reads.watching():
             self.implementation = resolve(self.spec.implementation)
+        config.code.check_loaded(self.spec.name)
+        self.files_read()  # This hashes the modules before the user has time to edit them.
         _warm_up(hardware)
         if self.spec.uses_encoder:
             # This imports its libraries before anything is seeded or metered.
@@ -44,14 +61,25 @@ class MethodRun:
         return self._phase(lambda: self._build().fit(list(sources)), checkpoints)
 
     def load(self, folder: Path) -> Phase:
-        return self._phase(lambda: self._build().load(folder))
+        phase = self._phase(lambda: self._build().load(folder))
+        self._reads.forget([folder])
+        return phase
 
     def predict(
-        self, target: Target, settings: Settings | None = None, checkpoints: Path | None = None
+        self,
+        target: Target,
+        settings: Settings | None = None,
+        checkpoints: Path | None = None,
+        call: str = "predict",
     ) -> Phase:
         if settings is not None and self.spec.prediction_settings:
             self.method.settings = settings
-        return self._phase(lambda: self.method.predict(target), checkpoints)
+        return self._phase(lambda: getattr(self.method, call)(target), checkpoints)
+
+    def files_read(self, others: Iterable[Code] = ()) -> dict[str, str]:
+        """What the method, and a task's or transform's code, have read so far."""
+        self._reads.forget(self._known)
+        return self._read_before_resuming | self._code.read(code.provider for code in others)
 
     def _build(self) -> Any:
         self.method = self.implementation(self._settings, self.context)
@@ -59,12 +87,31 @@ class MethodRun:
 
     def _phase(self, call: Callable[[], Any], checkpoints: Path | None = None) -> Phase:
         context = self.context
-        context.begin(checkpoints)
+        context.begin(checkpoints, self._resume(checkpoints) if checkpoints else lambda: None)
         seed_everything(context.seed)
-        start = context.clock.now()
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), self._reads.watching():
+            start = context.clock.now()
             result = call()
-        return Phase(result, context.clock.now() - start, context.reports)
+            return Phase(result, context.clock.now() - start, context.reports)
+
+    def _resume(self, checkpoints: Path) -> Callable[[], None]:
+        """Drop checkpoints whose inputs have changed. The result notes the inputs of new ones."""
+        self._known.append(checkpoints)
+        file = checkpoints / "read.json"
+        try:
+            read = json.loads(file.read_bytes())
+        except (OSError, ValueError):
+            read = None
+        if read is None or self._code.changed(read):
+            shutil.rmtree(checkpoints, ignore_errors=True)
+        else:
+            self._read_before_resuming |= read
+
+        def note_inputs() -> None:
+            with unwatched():
+                write_text(file, json.dumps(self.files_read()))
+
+        return note_inputs
 
 
 @cache

@@ -8,23 +8,21 @@ from collections.abc import Sequence
 from contextlib import chdir
 from enum import Enum, auto
 
-import pandas as pd
+import numpy as np
 from filelock import Timeout
 
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.method import MethodRun, Phase
-from zerog_bench.graphs.types import Target
-from zerog_bench.planning.fingerprints import NO_SOURCE_FILE, in_precision, named_files
+from zerog_bench.execution.task import TaskRun, answering_call
+from zerog_bench.planning.fingerprints import completed, named_files
 from zerog_bench.planning.preparation import PreparedCell
-from zerog_bench.plugins.code import method_hash
-from zerog_bench.plugins.specs import MethodSpec
-from zerog_bench.results.record import Record, Training, pack
-from zerog_bench.system.files import digest, write_text
+from zerog_bench.plugins.reads import reads_of
+from zerog_bench.results.record import Record, Training
+from zerog_bench.system.files import atomic, digest, write_text
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import PeakMemory
 from zerog_bench.system.spreadsheet import to_csv
-from zerog_bench.tasks.classification import ABSTAINED, Labels, decide, prepare_evaluation, score
 from zerog_bench.version import package_versions
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -63,8 +61,11 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
     first, store = left[0], job.store
     cell, failed = first.cell, False
     try:
-        run = MethodRun(first.planned.config, first.encoder, cell.seed or 0, hardware)
+        run = MethodRun(first.planned.config, first.encoder, first.planned.fit_seed, hardware)
         _check_unchanged(first)
+        answering_call(first.planned.task.spec, run)  # A run has one task. This spares the fit.
+        for code in {code.provider: code for p in left for code in p.planned.task.codes}.values():
+            reads_of(code.provider).start_job()
         sources = [first.graphs[name].read() for name in cell.sources]
         with PeakMemory(hardware) as memory:
             fit = run.fit(sources, job.checkpoints / _state_name(first, cell.sources, hardware))
@@ -83,7 +84,7 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
                 if device_is_lost and left:
                     return Outcome.CUT_SHORT  # CUDA refuses all further work in this process.
     except (Exception, SystemExit) as error:
-        failed = True
+        failed = not isinstance(error, Inapplicable)
         for prepared in left:
             store.write(_record_of(error, prepared, hardware))
     if failed:
@@ -95,54 +96,47 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
 def _check_unchanged(prepared: PreparedCell) -> None:
     """The fingerprint was taken when the run began, perhaps hours before this job."""
     config, planned = prepared.planned.config, prepared.fingerprint
-    spec = config.spec
-    assert planned is not None
-    has_source = not planned.code.startswith(NO_SOURCE_FILE)
-    # A class that is defined in a script reaches a worker by value, without its file.
-    now = method_hash(spec) if has_source and not _is_from_script(spec) else None
-    if now not in (None, planned.code) or named_files(spec, config.settings) != planned.files:
-        raise UsageError(
-            f"The code or files of {spec.name} changed after they were loaded. Run it again, "
-            "in a notebook after reloading the module."
-        )
-
-
-def _is_from_script(spec: MethodSpec) -> bool:
-    parts = (spec.implementation, spec.settings)
-    return any(getattr(part, "__module__", None) == "__main__" for part in parts)
+    if planned and named_files(config.spec, config.settings) != planned.files:
+        raise UsageError(f"A file of {config.spec.name} changed after the run began. Run it again.")
 
 
 def _state_name(prepared: PreparedCell, graphs: Sequence[str] | None, hardware: Hardware) -> str:
     """A checkpoint is taken up only under the fingerprint that made it."""
     assert prepared.fingerprint is not None
-    made = in_precision(prepared.fingerprint, hardware.precision).model_dump()
+    made = completed(prepared.fingerprint, hardware.precision).model_dump()
+    settings = dict(prepared.cell.settings)
     if graphs is not None:
-        made["data"] = {name: made["data"][name] for name in graphs}
-    return digest(made)
+        made |= {"data": {name: made["data"][name] for name in graphs}, "task": None}
+        for key in prepared.planned.config.spec.prediction_settings:
+            settings.pop(key, None)
+    return digest([made, settings])
 
 
 def _predict(
     job: Job, prepared: PreparedCell, run: MethodRun, fit: Phase, memory: PeakMemory
 ) -> Record:
-    cell, spec, hardware, store = prepared.cell, run.spec, run.context.hardware, job.store
-    checkpoints = job.checkpoints / cell.key / _state_name(prepared, None, hardware)
-    memory.start_prediction()
-    graph = prepared.graphs[cell.target].read()
-    evaluation = prepare_evaluation(
-        graph, cell.sample, run.context.seed if spec.semi_supervised else None
+    cell, planned, hardware, store = (
+        prepared.cell,
+        prepared.planned,
+        run.context.hardware,
+        job.store,
     )
-    prediction = run.predict(evaluation.target, prepared.planned.config.settings, checkpoints)
+    checkpoints = job.checkpoints / cell.key / _state_name(prepared, None, hardware)
+    graph = prepared.graphs[cell.target].read()
+    task = TaskRun(planned.task, graph, run, cell.seed or 0, cell.sample)
+    memory.start_prediction()
+    prediction = run.predict(task.target, planned.config.settings, checkpoints, task.call)
     peak = memory.bytes()
-    predictions = decide(prediction.result, evaluation.target, spec.may_abstain)
+    evaluation = task.score(prediction.result)
     trainable, total = prediction.reports.parameters or fit.reports.parameters or (None, None)
     record = prepared.record(
         "ok",
         hardware.precision,
-        scores={
-            scope: score(predictions, graph.labels, mask)
-            for scope, mask in evaluation.scored.items()
-        },
-        correct=pack((predictions == graph.labels) & (predictions != ABSTAINED)),
+        run.files_read(planned.task.codes),
+        scores=evaluation.scores,
+        notes=evaluation.notes,
+        nodes=evaluation.nodes,
+        correct=evaluation.correct,
         fit_seconds=fit.seconds,
         predict_seconds=prediction.seconds,
         training=_summed([*fit.reports.loops, *prediction.reports.loops]),
@@ -154,14 +148,12 @@ def _predict(
         versions=package_versions(),
     )
     store.set_aside(cell)
-    write_text(store.predictions_path(cell), _predictions_csv(evaluation.target, predictions))
+    if evaluation.predictions is not None:
+        write_text(store.predictions_path(cell), to_csv(evaluation.predictions))
+    if evaluation.raw_scores is not None:
+        with atomic(store.scores_path(cell)) as scratch, scratch.open("wb") as stream:
+            np.save(stream, evaluation.raw_scores.astype(np.float32))
     return record
-
-
-def _predictions_csv(target: Target, predictions: Labels) -> str:
-    labels = dict(enumerate(target.class_labels)) | {ABSTAINED: ""}
-    rows = [(target.ids[node], labels[predictions[node]]) for node in target.wanted]
-    return to_csv(pd.DataFrame(rows, columns=["id", "prediction"]))
 
 
 def _summed(loops: Sequence[Training]) -> Training | None:

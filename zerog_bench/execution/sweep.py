@@ -3,13 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Protocol
 
 import pandas as pd
 
 from zerog_bench.errors import UsageError
+from zerog_bench.execution.history import note_run
 from zerog_bench.execution.jobs import Job, group_into_jobs
+from zerog_bench.execution.staleness import mark_stale_records
 from zerog_bench.models.encoder.files import DOWNLOAD_BYTES
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
@@ -31,9 +34,11 @@ def dry_run(request: Request) -> pd.DataFrame:
     precision = request.named_precision
     fits: dict[str, int] = {}
     rows = []
+    # A record of format 1 has another file name until a run upgrades it.
+    stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
     for prepared in prepare_cells(plan_cells(request, catalog), catalog, fetch=False):
         cell, listing = prepared.cell, prepared.planned.listing
-        record = store.read(cell)
+        record = stored.get(cell.key)
         if prepared.is_done(record, precision):
             state = "to do" if request.rerun else "done"
         elif record and record.status == "ok":
@@ -50,17 +55,22 @@ def dry_run(request: Request) -> pd.DataFrame:
             (
                 cell.method,
                 listing.label,
-                listing.changed,
+                cell.changed,
                 sources,
                 cell.target,
                 cell.seed,
                 fit,
                 state,
                 _downloads(prepared, catalog),
+                cell.task,
+                cell.shots,
+                cell.transform,
             )
         )
     columns = ["method", "label", "changed", "sources", "target", "seed", "fit", "state"]
-    return pd.DataFrame(rows, columns=[*columns, "downloads"], dtype=object)
+    return pd.DataFrame(
+        rows, columns=[*columns, "downloads", "task", "shots", "transform"], dtype=object
+    )
 
 
 def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None]:
@@ -78,10 +88,11 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
     catalog = Catalog(request.data_dir)
     cells = plan_cells(request, catalog)
     store = _open_store(request)
-    store.records()  # Names the damaged ones, and refuses a newer format before any work.
+    store.records(quietly=True)  # Refuses a newer format before any work.
     prepared_cells = prepare_cells(cells, catalog, fetch=True)
     try:
         (store.folder / "records").mkdir(parents=True, exist_ok=True)
+        store.upgrade()
     except (PermissionError, NotADirectoryError) as error:
         raise UsageError(f"Cannot write results to {store.folder}: {error.strerror}.") from error
 
@@ -102,7 +113,10 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
         log.info("Stored cells that are out of date (%s): %d", parts, count)
     left = sum(len(job.cells) for job in jobs)
     log.info("%d of %d cells to run; results go to %s", left, len(prepared_cells), store.folder)
-    with progress_bar("cells", left) as advance:
+    if jobs:
+        note_run(request)
+    with progress_bar("cells", left) as advance, ExitStack() as afterwards:
+        afterwards.callback(mark_stale_records, store, prepared_cells)
         for job in executor.run(jobs) if jobs else ():
             for prepared in job.cells:
                 record = store.read(prepared.cell)
@@ -139,9 +153,8 @@ def _settle(prepared: PreparedCell, store: Store, precision: str | None) -> Reco
             *prepared.planned.listings, stored.listing, *stored.also_listed
         )
         facts = {name: graph.facts for name, graph in prepared.graphs.items()}
-        record = stored.model_copy(
-            update={"listing": first, "also_listed": tuple(rest), "graphs": facts}
-        )
+        update = {"cell": cell, "listing": first, "also_listed": tuple(rest), "graphs": facts}
+        record = stored.model_copy(update=update | {"stale": ()})
     if record != stored:
         store.write(record)
     return record
@@ -149,8 +162,12 @@ def _settle(prepared: PreparedCell, store: Store, precision: str | None) -> Reco
 
 def _announce(record: Record, store: Store) -> None:
     cell = f"{record.listing.label} on {record.cell.target}"
+    shots = f"{record.cell.shots}-shot" if record.cell.shots else ""
+    if details := ", ".join(filter(None, [shots, record.cell.transform])):
+        cell += f" ({details})"
     if record.status == "ok":
-        log.info("  %s: %.2f%%", cell, record.scores[record.listing.scope].accuracy)
+        score = record.scores[record.listing.scope].metrics[record.metric.name]
+        log.info("  %s: %.2f%s", cell, score, record.metric.unit)
     elif record.status == "skipped":
         log.warning("%s was skipped. %s", cell, record.reason)
     else:

@@ -1,5 +1,6 @@
 """A process that runs jobs, so that nothing a method does can reach the run or another plugin."""
 
+import gc
 import os
 import signal
 import sys
@@ -23,12 +24,12 @@ class WorkerFailed(Exception):
 
 
 class Worker:
-    """The run's handle on one worker process, which serves the methods of one provider."""
+    """The run's handle on one worker process, which serves the jobs of one `worker_key`."""
 
-    def __init__(self, hardware: HardwareRequest, provider: str) -> None:
+    def __init__(self, hardware: HardwareRequest, key: object) -> None:
         from loky.backend import get_context  # Unlike `spawn`, it does not rerun the user's script.
 
-        self.provider = provider
+        self.key = key
         self._display = relay.Display()
         context = get_context("loky")
         self.connection, theirs = context.Pipe()
@@ -113,6 +114,9 @@ def _serve(connection: Connection, request: HardwareRequest, threads: int | None
             send(run_job(job, request.choose(), wait))
         except OSError as error:  # Such as a full disk, which ends the run.
             send(error)
+        # The memory meter collects garbage for each cell, and need not search the libraries again.
+        gc.collect()
+        gc.freeze()
 
 
 def _exit_with(run: int) -> None:

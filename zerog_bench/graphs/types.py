@@ -1,10 +1,12 @@
 """Text-attributed graphs. A source has labels; the target that a method receives has none."""
 
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from zerog_bench.graphs.edges import both_ways, edge_codes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -67,6 +69,13 @@ class TextGraph:
         ones = np.ones(self.edges.shape[1], dtype=np.float32)
         return csr_array((ones, self.edges[1].copy(), starts), shape=(self.num_nodes,) * 2)
 
+    def with_edges(self, pairs: ArrayLike) -> Self:
+        """A copy whose edges are these 2 × E node positions, given in either direction."""
+        ends, size = np.asarray(pairs, dtype=np.int64), self.num_nodes
+        if ends.ndim != 2 or len(ends) != 2 or ((ends < 0) | (ends >= size)).any():
+            raise ValueError(f"Edges are a 2 × E array of node positions from 0 to {size - 1}.")
+        return replace(self, edges=both_ways(edge_codes(ends, size), size))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Target(TextGraph):
@@ -78,13 +87,21 @@ class Target(TextGraph):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class SupervisedTarget(Target):
-    """What a semi-supervised reference receives: the labels of nodes that are never scored."""
+    """What a method that learns from the target receives: labels of nodes that are not scored."""
 
     train_nodes: NDArray[np.int64]
     train_labels: NDArray[np.int64]
     val_nodes: NDArray[np.int64]
     """May be empty."""
     val_labels: NDArray[np.int64]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class LinkTarget(Target):
+    """The graph less its held-out edges, with the pairs of nodes to score."""
+
+    pairs: NDArray[np.int64]
+    """2 × P node positions: the held-out edges and as many non-edges, in random order."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

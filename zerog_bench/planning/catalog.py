@@ -10,15 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.graphs.identity import content_digest, text_hashes
 from zerog_bench.graphs.io.downloads import Download, missing_files
-from zerog_bench.graphs.io.folder import is_graph_folder, read_graph
+from zerog_bench.graphs.io.folder import is_graph_folder, read_graph, write_graph
 from zerog_bench.graphs.types import UNLABELLED, Graph
-from zerog_bench.planning.datasets import build_dataset, is_current, with_true_origin
-from zerog_bench.plugins.code import code_hash
+from zerog_bench.planning.datasets import build_dataset, builder_code, is_current, with_true_origin
+from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec
 from zerog_bench.results.record import GraphFacts
@@ -60,7 +61,10 @@ def _read_unchanged(folder: Path, name: str, expected: str) -> Graph:
 class _Place:
     folder: Path
     spec: DatasetSpec | None = None
-    """How to fill the folder, where it is not the user's own."""
+    code: Code | None = None
+    """With `spec`, how to fill the folder, where it is not the user's own."""
+    given: Graph | None = None
+    """A graph from Python, which jobs read from a copy in the cache."""
 
 
 class Catalog:
@@ -74,18 +78,23 @@ class Catalog:
         if data_dir and not self.data_dir.exists():
             log.warning("The data folder %s does not exist yet.", self.data_dir)
         self._places: dict[str, _Place] = {}
+        self._added: dict[str, str] = {}
         self._stored: dict[str, StoredGraph] = {}
 
     def folder_names(self) -> list[str]:
         folders = sorted(self.data_dir.glob("[!.]*"))
-        return [folder.name for folder in folders if is_current(folder)]
+        specs = registry().datasets.specs
+        return [folder.name for folder in folders if is_current(folder, specs.get(folder.name))]
 
     def names(self) -> set[str]:
         """The graphs added so far, those in the data folder, and the registered datasets."""
-        return {*self._places, *self.folder_names(), *registry().datasets.specs}
+        folders = filter(is_graph_folder, self.data_dir.glob("[!.]*"))
+        return {*self._places, *(folder.name for folder in folders), *registry().datasets.specs}
 
     def add(self, ref: GraphRef) -> str:
         """Return the graph's name. Nothing is downloaded or built yet."""
+        if isinstance(ref, str) and ref in self._added:
+            return self._added[ref]
         name, place = self._locate(ref)
         earlier = self._places.setdefault(name, place)
         if earlier.folder.resolve() != place.folder.resolve():
@@ -93,12 +102,14 @@ class Catalog:
                 f"Two graphs are named '{name}': {earlier.folder} and {place.folder}. "
                 "Results go by name, so rename one."
             )
+        if isinstance(ref, str):
+            self._added[ref] = name
         return name
 
     def _locate(self, ref: GraphRef) -> tuple[str, _Place]:
         if isinstance(ref, Graph):
             folder = cache_dir() / "graphs" / digest([content_digest(ref), ref.origin])
-            return ref.name, _Place(folder, DatasetSpec(ref.name, lambda _: ref))
+            return ref.name, _Place(folder, given=ref)
         datasets, path = registry().datasets.specs, Path(ref).expanduser()
         is_name = isinstance(ref, str) and ref == path.name and ref not in ("", "..")
         if is_name and is_graph_folder(self.data_dir / path):
@@ -107,10 +118,11 @@ class Catalog:
                     f"'{ref}' is a graph both here and in the data folder. "
                     f"Write ./{ref} or {self.data_dir / path}."
                 )
-            folder = self.data_dir / path
-            return path.name, _Place(folder, None if is_current(folder) else datasets[path.name])
+            if is_current(self.data_dir / path, datasets.get(path.name)):
+                return path.name, _Place(self.data_dir / path)
+            return path.name, self._declared(datasets[path.name])
         if isinstance(ref, str) and ref in datasets and not is_graph_folder(path):
-            return ref, _Place(self._built_folder(datasets[ref]), datasets[ref])
+            return ref, self._declared(datasets[ref])
         # A folder that lacks its nodes is still handed to the reader, which says what is wrong.
         for folder in [path, self.data_dir / path] if is_name else [path]:
             if ref and folder.is_dir():
@@ -121,14 +133,14 @@ class Catalog:
             f"'{ref}' is not a folder. A graph is a folder with nodes, edges, classes."
         )
 
-    def _built_folder(self, spec: DatasetSpec) -> Path:
+    def _declared(self, spec: DatasetSpec) -> _Place:
+        code = builder_code(spec)
         if spec.version is None:
             is_plain = slug(spec.name) == spec.name
-            return self.data_dir / (spec.name if is_plain else slug(spec.name) + digest(spec.name))
-        # Without a source file there is nothing to tell an edit by, so each function is new.
-        code = code_hash(spec.build) or [os.getpid(), id(spec.build)]
-        version = digest([spec.name, spec.version(), code])
-        return cache_dir() / "graphs" / f"{slug(spec.name)}-{version}"
+            name = spec.name if is_plain else slug(spec.name) + digest(spec.name)
+            return _Place(self.data_dir / name, spec, code)
+        version = digest([spec.name, spec.version(), code.digest])
+        return _Place(cache_dir() / "graphs" / f"{slug(spec.name)}-{version}", spec, code)
 
     def folder(self, name: str) -> Path:
         return self._places[name].folder
@@ -136,7 +148,7 @@ class Catalog:
     def is_at_hand(self, name: str) -> bool:
         """Readable without downloading or building anything."""
         place = self._places[name]
-        return place.spec is None or is_current(place.folder)
+        return place.spec is None or is_current(place.folder, place.spec, place.code)
 
     def downloads(self, name: str) -> list[Download]:
         """The files that reading this graph would download."""
@@ -176,14 +188,20 @@ class Catalog:
 
     def _read(self, name: str) -> Graph:
         place = self._places[name]
-        if place.spec and place.folder.is_relative_to(cache_dir()) and self.is_at_hand(name):
+        is_cached = (place.spec or place.given) and place.folder.is_relative_to(cache_dir())
+        if is_cached and place.folder.exists() and self.is_at_hand(name):
             try:
                 return read_graph(place.folder, name)
             except UsageError:
                 log.warning("The cached graph %s is damaged, and is built again.", place.folder)
                 shutil.rmtree(place.folder)
-        if place.spec and not self.is_at_hand(name):
-            build_dataset(place.spec, place.folder, self.data_dir)
+        if place.spec and place.code and not self.is_at_hand(name):
+            build_dataset(place.spec, place.code, place.folder, self.data_dir)
+        if place.given:
+            place.folder.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(place.folder.with_name(f".{place.folder.name}.lock")):
+                if not place.folder.exists():
+                    write_graph(place.given, place.folder)
         return read_graph(place.folder, name)
 
 

@@ -1,11 +1,11 @@
 """From a suite and the user's choices to the cells of a run. Nothing is downloaded or loaded."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from numbers import Integral
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from zerog_bench.errors import UsageError
 from zerog_bench.planning.catalog import Catalog, GraphRef
@@ -13,11 +13,12 @@ from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
     as_json,
+    changed_settings,
     check_per_source,
-    default_settings,
     settings_for,
 )
 from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, merged, read_suite
+from zerog_bench.planning.tasks import TaskConfig, configure_tasks
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec
 from zerog_bench.results.record import Cell, Listing, Sample, Scope, Split, merge_listings
@@ -29,15 +30,6 @@ Splits = dict[str, list[Split]]
 """By target. A target that runs with no sources has an empty list."""
 
 
-T = TypeVar("T")
-
-
-def as_list(value: T | Sequence[T] | None) -> list[T]:
-    """The Python API takes one value wherever it takes several."""
-    items: Any = [] if value is None else value
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """What to run: the arguments of `run` that decide the cells."""
@@ -47,6 +39,9 @@ class Request:
     targets: Sequence[GraphRef] = ()
     sources: Sequence[GraphRef] = ()
     seeds: Sequence[int] = ()
+    task: str | None = None
+    shots: Sequence[int] = ()
+    transforms: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     max_test_nodes: int | None = None
     data_dir: str | Path | None = None
@@ -75,39 +70,52 @@ class PlannedCell:
     cell: Cell
     listings: tuple[Listing, ...]
     config: MethodConfig
+    task: TaskConfig
 
     @property
     def listing(self) -> Listing:
         return self.listings[0]
 
     @property
+    def fit_seed(self) -> int:
+        """The method's seed. The cell may have one only for its task or transform."""
+        return (self.cell.seed or 0) if self.config.spec.uses_seed else 0
+
+    @property
     def fit_key(self) -> str:
         """Equal for the cells that one fit serves."""
-        fit = self.cell.model_dump(mode="json", exclude={"sample"})
-        for key in self.config.spec.prediction_settings:
-            fit["settings"].pop(key, None)
-        if self.config.spec.uses_sources:
-            del fit["target"]
-        return digest(fit)
+        spec = self.config.spec
+        of_prediction = {"target", "task", "shots", "transform"} if spec.uses_sources else set()
+        fit = self.cell.model_dump(mode="json", exclude={"sample", "settings", *of_prediction})
+        for key in spec.prediction_settings:
+            fit["changed"].pop(key, None)
+        return digest(fit | ({"seed": self.fit_seed} if spec.uses_sources else {}))
 
 
-def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
+def resolve_suite(request: Request) -> Suite:
+    """The suite with all that it extends, and with the options that replace its keys."""
     suite = read_suite(find_suite(request.suite or DEFAULT_SUITE)[1])
     if request.suite is None and request.targets:
         # The default suite lends its methods and splits, but none of its short budgets.
         plain = [MethodEntry(name=entry.name) for entry in suite.methods]
         suite = Suite(methods=plain, splits=suite.splits)
-    overrides = Overrides(request.settings)
-    suite = overrides.apply(suite)
+    task = request.task or suite.task
+    return Overrides(request.settings).apply(
+        suite,
+        task=task,
+        shots=request.shots or (suite.shots if task == suite.task else []),
+        transforms=request.transforms or suite.transforms,
+    )
+
+
+def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
+    suite, overrides = resolve_suite(request), Overrides(request.settings)
+    tasks = configure_tasks(suite.task, suite.shots, suite.transforms)
     entries = _entries(suite, request.methods)
     overrides.warn_if_unused(entry.name for _, entry in entries)
     splits = _splits(suite, request, catalog)
     graphs = {*catalog.names(), *(Path(s).name for split in suite.splits for s in split.sources)}
-    sample = None
-    if request.max_test_nodes is not None:
-        if request.max_test_nodes < 1:
-            raise UsageError("--max-test-nodes must be at least 1.")
-        sample = Sample(size=request.max_test_nodes, scope=suite.scored)
+    sample = _sample(request.max_test_nodes, suite)
 
     planned: dict[str, PlannedCell] = {}
     for position, entry in entries:
@@ -118,27 +126,42 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
         for point in product(*entry.grid.values()):
             grid = dict(zip(entry.grid, point, strict=True))
             stated = merged(settings_for(spec, suite.settings), entry.settings | grid)
-            config = overrides.configure(spec, suite, stated)
+            config = overrides.configure(spec, suite, stated).with_one_spelling()
             check_per_source(config.settings, graphs)
-            values = as_json(config.settings)
+            values, changed = as_json(config.settings), changed_settings(spec, config.settings)
             placements = _placements(spec, entry, splits, outright=bool(request.sources))
-            for (target, own), seed in product(placements, seeds):
+            for (target, own), task, seed in product(placements, tasks, seeds):
                 cell = Cell(
                     method=spec.name,
                     settings=values,
+                    changed=changed,
                     encoder=config.encoder,
                     max_tokens=suite.max_tokens if spec.uses_encoder else None,
                     sources=own[0].sources if own and spec.uses_sources else (),
                     target=target,
-                    seed=int(seed) if spec.uses_seed else None,
+                    seed=int(seed) if spec.uses_seed or task.uses_seed else None,
                     sample=sample,
+                    task=task.spec.name,
+                    shots=task.shots,
+                    transform=task.transform_name,
                 )
                 earlier = planned[cell.key].listings if cell.key in planned else ()
                 listing = _listing(cell, spec, entry, position, suite.scored, own)
-                planned[cell.key] = PlannedCell(cell, merge_listings(*earlier, listing), config)
+                listings = merge_listings(*earlier, listing)
+                planned[cell.key] = PlannedCell(cell, listings, config, task)
     if not planned:
         raise UsageError("There is nothing to run: the suite gives these methods no split.")
     return list(planned.values())
+
+
+def _sample(size: int | None, suite: Suite) -> Sample | None:
+    if size is None:
+        return None
+    if size < 1:
+        raise UsageError("--max-test-nodes must be at least 1.")
+    if not registry().tasks[suite.task].scores_nodes:
+        raise UsageError(f"The task {suite.task} scores no nodes. Leave --max-test-nodes out.")
+    return Sample(size=size, scope=suite.scored)
 
 
 def _listing(
@@ -149,20 +172,21 @@ def _listing(
     scope: Scope,
     splits: list[Split],
 ) -> Listing:
-    defaults = default_settings(spec)
+    task = registry().tasks[cell.task]
     return Listing(
         label=entry.label or spec.name,
         display_name=entry.label or spec.display_name or spec.name,
         position=position,
         scope=scope,
         splits=tuple(splits),
-        changed={k: v for k, v in cell.settings.items() if (k, v) not in defaults.items()},
+        task=task.facts,
         grid={key: cell.settings[key] for key in entry.grid},
         uses_sources=spec.uses_sources,
         uses_structure=spec.uses_structure,
         uses_semantics=spec.uses_semantics,
-        semi_supervised=spec.semi_supervised,
+        semi_supervised=spec.semi_supervised and task.labels_for == "references",
         development_graph=cell.target in spec.developed_on,
+        variant_of=spec.variant_of,
         ablation_of=spec.ablation_of,
         citation=spec.citation,
     )

@@ -1,38 +1,65 @@
 """Turns a declared dataset into a graph folder, and tells it from other graphs of its name."""
 
 import logging
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from filelock import FileLock
+from pydantic import BaseModel
 
 from zerog_bench.errors import Unavailable, UsageError
 from zerog_bench.graphs.io.downloads import fetch_files
 from zerog_bench.graphs.io.folder import is_graph_folder, read_origin, write_graph
 from zerog_bench.graphs.types import Graph
+from zerog_bench.plugins.code import Code
+from zerog_bench.plugins.reads import reads_of
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec, resolve
-from zerog_bench.system.files import move_aside
+from zerog_bench.system.files import atomic, file_digest, move_aside
 
 log = logging.getLogger(__name__)
 
 
-def build_dataset(spec: DatasetSpec, folder: Path, data_dir: Path) -> None:
+_BUILD_FILE = ".built.json"
+
+
+class _Build(BaseModel):
+    """How a folder was made. One without this file is the user's own, and is never rebuilt."""
+
+    content: str
+    """Of the folder's files."""
+    declared: str | None
+    """The content that the dataset declared. While it stays, the builder's code does not count."""
+    code: str
+    read: dict[str, str]
+
+
+def builder_code(spec: DatasetSpec) -> Code:
+    return Code.of(spec.build, registry().datasets.providers[spec.name])
+
+
+def build_dataset(spec: DatasetSpec, code: Code, folder: Path, data_dir: Path) -> None:
     """Download, convert and check the dataset, and write it to `folder`. Raises `Unavailable`."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_name(f".{folder.name}.lock")):
-            if not is_current(folder):
+            if not is_current(folder, spec, code):
                 log.info("Preparing the dataset %s", spec.name)
-                graph = _convert(spec, data_dir)
-                if is_graph_folder(folder):
-                    kept = move_aside(folder, "-old-")
-                    log.warning(
-                        "%s held an earlier, different graph. That one is now %s.",
-                        folder,
-                        kept.name,
+                graph = _convert(spec, code, data_dir)
+                # Declared files are checked by their declaration, and may be deleted afterwards.
+                reads_of(code.provider).forget(file.path(data_dir) for file in spec.files)
+                read = code.read()
+                with atomic(folder) as scratch:
+                    write_graph(graph, scratch)
+                    build = _Build(
+                        content=file_digest(scratch),
+                        declared=spec.expected and spec.expected.content,
+                        code=code.digest,
+                        read=read,
                     )
-                write_graph(graph, folder)
+                    (scratch / _BUILD_FILE).write_text(build.model_dump_json(), encoding="utf-8")
+                    _make_room(folder)
     except Unavailable:
         raise
     except Exception as error:  # A plugin's fault costs its own cells only.
@@ -40,9 +67,28 @@ def build_dataset(spec: DatasetSpec, folder: Path, data_dir: Path) -> None:
         raise Unavailable(f"The dataset '{spec.name}' could not be built. {cause}") from error
 
 
-def _convert(spec: DatasetSpec, data_dir: Path) -> Graph:
+def _make_room(folder: Path) -> None:
+    """An earlier build is deleted only if nobody has changed it."""
+    if (build := _read_build(folder)) and build.content == file_digest(folder):
+        shutil.rmtree(folder)
+    elif is_graph_folder(folder):
+        kept = move_aside(folder, "-old-")
+        log.warning("%s held an earlier, different graph. That one is now %s.", folder, kept.name)
+
+
+def _read_build(folder: Path) -> _Build | None:
+    try:
+        return _Build.model_validate_json((folder / _BUILD_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def _convert(spec: DatasetSpec, code: Code, data_dir: Path) -> Graph:
     fetch_files(spec.files, data_dir)
-    graph = resolve(spec.build)(data_dir)
+    reads_of(code.provider).start_job()
+    with reads_of(code.provider).watching():
+        graph = resolve(spec.build)(data_dir)
+    code.check_loaded(spec.name)
     graph = replace(graph, domain=graph.domain or spec.domain, origin=graph.origin or spec.origin)
     if spec.expected and (difference := spec.expected.difference(graph)):
         unchecked = [
@@ -54,12 +100,18 @@ def _convert(spec: DatasetSpec, data_dir: Path) -> Graph:
     return graph
 
 
-def is_current(folder: Path) -> bool:
-    """Whether this is a graph folder, and not one that the dataset of its name has superseded."""
+def is_current(folder: Path, spec: DatasetSpec | None = None, code: Code | None = None) -> bool:
+    """Whether this is a graph folder that the dataset, if it has one, would not replace."""
     if not is_graph_folder(folder):
         return False
-    spec = registry().datasets.specs.get(folder.name)
-    return not (spec and spec.supersedes and read_origin(folder).startswith(spec.supersedes))
+    if spec is None:
+        return True
+    if build := _read_build(folder):
+        if spec.expected and spec.expected.content:
+            return build.declared == spec.expected.content
+        code = code or builder_code(spec)
+        return build.code == code.digest and not code.changed(build.read, surely=True)
+    return not (spec.supersedes and read_origin(folder).startswith(spec.supersedes))
 
 
 def with_true_origin(graph: Graph, folder: Path) -> Graph:

@@ -1,31 +1,24 @@
 """What a cell's result depends on, beyond its name."""
 
 import os
-import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import StoredGraph
-from zerog_bench.plugins.code import method_hash
+from zerog_bench.planning.settings import MethodConfig, as_json
+from zerog_bench.plugins.code import UNKNOWN, Code
 from zerog_bench.plugins.specs import MethodSpec, Settings
-from zerog_bench.results.record import Fingerprint
+from zerog_bench.results.record import Fingerprint, kind_of_file
 from zerog_bench.system.files import file_digest
 from zerog_bench.version import HARNESS
 
-NO_SOURCE_FILE = "no source file"
 
-
-def method_code(spec: MethodSpec) -> str:
-    """Code without a source file gets a hash that is new in every run, so it always reruns."""
-    return method_hash(spec) or f"{NO_SOURCE_FILE} {uuid.uuid4().hex[:8]}"
-
-
-def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
-    """The content of each file or folder that a setting names."""
-    files = {}
+def named_paths(spec: MethodSpec, settings: Settings) -> dict[str, Path]:
+    """Each file or folder that a setting names."""
+    paths = {}
     # A choice such as pooling = "model" names no file, whatever lies in the working folder.
     fields = type(settings).model_fields
     choices = {key for key, field in fields.items() if get_origin(field.annotation) is Literal}
@@ -37,10 +30,16 @@ def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
             isinstance(value, str)
             and value.strip("./\\")
             and os.path.exists(value)  # noqa: PTH110
-            and not Path(value, "records").is_dir()  # A run's name, which is also its --out.
+            # A setting may hold a run's name, and that results folder changes on every run.
+            and not Path(value, "records").is_dir()
         ):
-            files[key] = file_digest(Path(value))
-    return files
+            paths[key] = Path(value).absolute()
+    return paths
+
+
+def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
+    """The content of those files."""
+    return {key: file_digest(path) for key, path in named_paths(spec, settings).items()}
 
 
 def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
@@ -52,18 +51,53 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def fingerprint(
-    graphs: Iterable[StoredGraph], encoder: EncoderFiles | None, files: dict[str, str], code: str
+    graphs: Iterable[StoredGraph],
+    encoder: EncoderFiles | None,
+    files: dict[str, str],
+    code: Code,
+    task: str | None = None,
 ) -> Fingerprint:
-    """Still without its precision, which the machine that runs the cell decides."""
+    """What is known before the job runs: all but the precision and the files that it reads."""
     return Fingerprint(
         data={graph.name: graph.digest for graph in graphs},
         encoder=encoder.revision if encoder else None,
         precision=None,
         files=files,
-        code=code,
+        code=code.digest,
+        task=task,
         harness=HARNESS,
     )
 
 
-def in_precision(planned: Fingerprint, precision: str | None) -> Fingerprint:
-    return planned.model_copy(update={"precision": precision if planned.encoder else None})
+def completed(
+    planned: Fingerprint, precision: str | None, read: dict[str, str] | None = None
+) -> Fingerprint:
+    update = {"precision": precision if planned.encoder else None, "read": read}
+    return planned.model_copy(update=update)
+
+
+def differences(
+    stored: Fingerprint,
+    settings: Mapping[str, Any],
+    now: Fingerprint,
+    config: MethodConfig,
+    *,
+    surely: bool = False,
+) -> list[str]:
+    """What has changed since a result was made with these settings. `now` has no `read`.
+
+    With `surely`, what cannot be told either way is left out.
+    """
+    parts = [part for part, value in now if part != "read" and value != getattr(stored, part)]
+    if stored.read is None:  # Format 1 hashed code in another way, and missed some of it.
+        return [part for part in parts if part != "code"] + ([] if surely else ["format 1"])
+    if surely:
+        hashes = {part: (getattr(stored, part), getattr(now, part)) for part in parts}
+        parts = [p for p in parts if not any(str(h).startswith(UNKNOWN) for h in hashes[p])]
+    code, read = config.code, stored.read
+    if any(
+        settings[key] != value if key in settings else code.may_read(key, read)
+        for key, value in as_json(config.settings).items()
+    ):
+        parts.append("settings")
+    return parts + [kind_of_file(name) for name in code.changed(read, surely=surely)]

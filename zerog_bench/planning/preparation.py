@@ -12,7 +12,8 @@ from zerog_bench.errors import Unavailable, UsageError
 from zerog_bench.models.encoder.files import EncoderFiles, find_encoder
 from zerog_bench.planning.catalog import Catalog, StoredGraph
 from zerog_bench.planning.cells import PlannedCell
-from zerog_bench.planning.fingerprints import fingerprint, in_precision, method_code, named_files
+from zerog_bench.planning.fingerprints import completed, differences, fingerprint, named_files
+from zerog_bench.plugins.registry import registry
 from zerog_bench.results.record import Cell, Fingerprint, Record
 from zerog_bench.system.secrets import redact
 
@@ -28,6 +29,8 @@ class PreparedCell:
     """A cell, and either all that it needs to run or the reason why it cannot."""
 
     planned: PlannedCell
+    provider: tuple[str, str]
+    """The name and version of the method's distribution."""
     graphs: dict[str, StoredGraph] = field(default_factory=dict)
     encoder: EncoderFiles | None = None
     fingerprint: Fingerprint | None = None
@@ -46,10 +49,16 @@ class PreparedCell:
         """The parts of the fingerprint in which a finished record is out of date."""
         if not (record and record.status == "ok" and record.fingerprint and self.fingerprint):
             return []
-        now = in_precision(self.fingerprint, precision or record.fingerprint.precision)
-        return [part for part, value in now if value != getattr(record.fingerprint, part)]
+        now = completed(self.fingerprint, precision or record.fingerprint.precision)
+        return differences(record.fingerprint, record.cell.settings, now, self.planned.config)
 
-    def record(self, status: Any, precision: str | None = None, **content: Any) -> Record:
+    def record(
+        self,
+        status: Any,
+        precision: str | None = None,
+        read: dict[str, str] | None = None,
+        **content: Any,
+    ) -> Record:
         content |= {key: redact(content[key]) for key in _FREE_TEXT & content.keys()}
         return Record(
             cell=self.cell,
@@ -57,8 +66,10 @@ class PreparedCell:
             also_listed=self.planned.listings[1:],
             status=status,
             finished=datetime.now(UTC),
-            fingerprint=self.fingerprint and in_precision(self.fingerprint, precision),
+            fingerprint=self.fingerprint and completed(self.fingerprint, precision, read or {}),
             graphs={name: graph.facts for name, graph in self.graphs.items()},
+            provider=self.provider[0],
+            provider_version=self.provider[1],
             **content,
         )
 
@@ -69,8 +80,7 @@ def prepare_cells(
     """Without `fetch`, whatever is not on disk yet counts as unavailable."""
     configs = {id(planned.config): planned.config for planned in cells}
     hashes = {key: named_files(config.spec, config.settings) for key, config in configs.items()}
-    specs = {config.spec.name: config.spec for config in configs.values()}
-    codes = {name: method_code(spec) for name, spec in specs.items()}
+    providers = {c.code.provider: registry().describe(c.code.provider) for c in configs.values()}
 
     names = (c.cell.encoder for c in cells if c.cell.encoder)
     encoders = _attempt_each(partial(find_encoder, download=fetch), names)
@@ -93,7 +103,8 @@ def prepare_cells(
         own = {name: graphs[name] for name in (cell.target, *cell.sources)}
         at_hand = {name: graph for name, graph in own.items() if isinstance(graph, StoredGraph)}
         check_split(at_hand.get(cell.target), [at_hand[s] for s in cell.sources if s in at_hand])
-        if cell.target in at_hand and not at_hand[cell.target].scorable:
+        needs_labels = planned.task.spec.scores_nodes
+        if needs_labels and cell.target in at_hand and not at_hand[cell.target].scorable:
             raise UsageError(
                 f"The target '{cell.target}' has no labelled test node to score. "
                 "To classify an unlabelled graph, use `zerog-bench predict`."
@@ -101,21 +112,22 @@ def prepare_cells(
         encoder = encoders.get(cell.encoder or "")
         missing = [str(need) for need in (encoder, *own.values()) if isinstance(need, Unavailable)]
         files = None if isinstance(encoder, Unavailable) else encoder
-        if missing:
-            prepared = PreparedCell(planned, at_hand, files, unavailable=" ".join(missing))
-        else:
-            parts = hashes[id(planned.config)], codes[cell.method]
-            prepared = PreparedCell(
-                planned, at_hand, files, fingerprint(at_hand.values(), files, *parts)
+        code, made = planned.config.code, None
+        if not missing:
+            named = hashes[id(planned.config)]
+            made = fingerprint(at_hand.values(), files, named, code, planned.task.digest)
+        prepared_cells.append(
+            PreparedCell(
+                planned, providers[code.provider], at_hand, files, made, " ".join(missing) or None
             )
-        prepared_cells.append(prepared)
+        )
     return prepared_cells
 
 
 def _is_built_in_encoder(planned: PlannedCell) -> bool:
     """A model that comes with the method, as BERT does. One that the user named must exist."""
     own = getattr(planned.config.settings, "encoder", None)
-    return bool(own) and "encoder" not in planned.listing.changed
+    return bool(own) and "encoder" not in planned.cell.changed
 
 
 def _attempt_each(find: Callable[[str], T], names: Iterable[str]) -> dict[str, T | Unavailable]:

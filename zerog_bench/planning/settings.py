@@ -6,14 +6,16 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import ValidationError
 
 from zerog_bench.errors import UsageError, explain, unknown
+from zerog_bench.models.encoder.files import one_spelling
 from zerog_bench.planning.suite import Suite, merged
+from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.system.secrets import redact
@@ -33,6 +35,16 @@ class MethodConfig:
     encoder: str | None
     """None for a method that uses none."""
     max_tokens: int
+    code: Code
+
+    def with_one_spelling(self) -> "MethodConfig":
+        """So that `./model` and the whole path of `model` give the same cells."""
+        encoder, settings = self.encoder and one_spelling(self.encoder), self.settings
+        if "encoder" in changed_settings(self.spec, settings) and (
+            own := vars(settings)["encoder"]
+        ):
+            settings = settings.model_copy(update={"encoder": type(own)(one_spelling(str(own)))})
+        return replace(self, settings=settings, encoder=encoder)
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
@@ -54,6 +66,7 @@ class Overrides:
     def __init__(self, values: Mapping[str, Any] | None = None) -> None:
         self._suite: dict[str, Any] = {}
         self._methods: dict[str, dict[str, Any]] = {}
+        self._codes: dict[str, Code] = {}
         methods = registry().methods
         for key, value in (values or {}).items():
             owners = [name for name in methods.specs if key.startswith(f"{name}.")]
@@ -79,21 +92,30 @@ class Overrides:
         for name in self._methods:
             self._settings(methods[name], {})
 
-    def apply(self, suite: Suite) -> Suite:
+    def apply(self, suite: Suite, **chosen: Any) -> Suite:
+        """`chosen` holds the suite's keys that have options of their own, such as `shots`."""
         for name, values in suite.settings.items():
             self._settings(registry().methods[name], values)
         try:
-            return Suite.model_validate(dict(suite) | self._suite)
+            return Suite.model_validate(dict(suite) | self._suite | chosen)
         except ValidationError as error:
-            raise explain(error, Suite, "--set") from error
+            raise explain(error, Suite, "the options") from error
 
     def configure(self, spec: MethodSpec, suite: Suite, stated: Mapping[str, Any]) -> MethodConfig:
         """`suite` comes from `apply`, and `stated` holds the settings that `--set` may override."""
         registry().methods.check_unambiguous(spec.name)
         settings = self._settings(spec, stated)
         encoder = str(getattr(settings, "encoder", None) or suite.encoder)
+        if spec.name not in self._codes:
+            declared = (spec.semi_supervised, spec.may_abstain, spec.prediction_settings)
+            provider = registry().methods.providers[spec.name]
+            self._codes[spec.name] = Code.of(spec.implementation, provider, spec.settings, declared)
         return MethodConfig(
-            spec, settings, encoder if spec.uses_encoder else None, suite.max_tokens
+            spec,
+            settings,
+            encoder if spec.uses_encoder else None,
+            suite.max_tokens,
+            self._codes[spec.name],
         )
 
     def _settings(self, spec: MethodSpec, from_suite: Mapping[str, Any]) -> Settings:
@@ -150,6 +172,11 @@ def check_per_source(settings: Settings, known: set[str]) -> None:
 
 def default_settings(spec: MethodSpec) -> dict[str, Any]:
     return as_json(spec.settings.model_construct(**spec.fixed))
+
+
+def changed_settings(spec: MethodSpec, settings: Settings) -> dict[str, Any]:
+    defaults = default_settings(spec)
+    return {key: value for key, value in as_json(settings).items() if value != defaults[key]}
 
 
 def as_json(settings: Settings) -> dict[str, Any]:

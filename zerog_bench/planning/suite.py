@@ -1,16 +1,32 @@
 """Suites: the TOML files that say which methods run on which splits."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+)
 
 from zerog_bench.errors import UsageError, explain, unknown
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS
 from zerog_bench.plugins.registry import registry
-from zerog_bench.results.record import Scope, SplitKind
+from zerog_bench.results.record import DEFAULT_TASK, Scope, SplitKind
+
+T = TypeVar("T")
+
+
+def as_list(value: T | Sequence[T] | None) -> list[T]:
+    """One value is taken wherever several are."""
+    items: Any = [] if value is None else value
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 class _Section(BaseModel):
@@ -44,6 +60,9 @@ class Suite(_Section):
     max_tokens: int = Field(MAX_TOKENS, ge=4)
     seeds: list[NonNegativeInt] = Field([0], min_length=1)
     scored: Scope = "test"
+    task: str = DEFAULT_TASK
+    shots: Annotated[list[PositiveInt], BeforeValidator(as_list)] = []
+    transforms: Annotated[list[str], BeforeValidator(as_list)] = []
     settings: dict[str, dict[str, Any]] = {}
     """By method, reaching its variants as `--set` does. An entry's own settings win."""
     methods: list[MethodEntry] = []
@@ -130,6 +149,8 @@ def _extend(base: Suite, suite: Suite) -> Suite:
         kin = [position for position, other in enumerate(methods) if other.name == entry.name]
         methods.insert(kin[-1] + 1 if kin else len(methods), entry)
     settings = merged(base.settings, suite.settings)
+    if "task" in suite.model_fields_set and suite.task != base.task:
+        base = base.model_copy(update={"shots": []})
     return base.model_copy(update=_stated(suite) | {"methods": methods, "settings": settings})
 
 

@@ -1,168 +1,189 @@
-"""A hash of the code behind a plugin, found without importing it.
+"""Identifies the code behind a plugin, and all else of the user's that it read while it ran."""
 
-It covers the implementation's module or subpackage and, transitively, the modules that it
-imports. Installed libraries are left out, but for its own package and other plugins.
-"""
-
-import ast
-import site
-import sys
-import sysconfig
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import os
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from zerog_bench.plugins.hooks import PROJECT
-from zerog_bench.plugins.specs import MethodSpec, Settings
-from zerog_bench.system.files import digest
+from zerog_bench.errors import UsageError
+from zerog_bench.plugins.files import is_plugin_file
+from zerog_bench.plugins.locations import Locations, is_library, package_path, plugin_packages
+from zerog_bench.plugins.reads import loaded_packages, reads_of, stamp_when_read, was_written
+from zerog_bench.plugins.specs import Settings
+from zerog_bench.plugins.syntax import Fields, Syntax, syntax_of
+from zerog_bench.plugins.values import is_sent_by_value, module_of, value_digest
+from zerog_bench.system.files import Stamp, absolute, digest, file_digest, stamp_of
 
-_loaded: dict[Path, tuple[object, bytes]] = {}
-"""Each imported file's source as first seen, with the import that it belongs to."""
-import_path: set[Path] = set()
-"""The import path as plugins left it when they registered. A folder that an implementation adds
-later is not searched, since the hash must be the same before and after importing it."""
+UNKNOWN = "unknown"
+"""Starts the hash of code that cannot be identified, and stands for a file that changed in use."""
+_ABSENT = "absent"
+_READ_NATIVELY = (
+    *(".safetensors", ".pt", ".onnx", ".gguf", ".faiss"),
+    *(".h5", ".hdf5", ".parquet", ".arrow", ".feather"),
+)
+"""Libraries may open these without Python's help, so the audit hook does not see them."""
 
 
-def code_hash(*implementations: Any) -> str | None:
-    """Of classes, functions or `"module:name"` strings. None where one has no source file."""
-    modules = set()
-    for implementation in implementations:
-        if isinstance(implementation, str):
-            own = implementation.partition(":")[0]
-        else:
-            # What a function makes anew on each call holds values that its file does not show.
-            is_made = "<locals>" in getattr(implementation, "__qualname__", "<locals>")
-            own = "" if is_made else implementation.__module__
-        if _locate(own) is None:
+@dataclass(frozen=True)
+class Code:
+    """Found without importing anything."""
+
+    provider: str
+    digest: str
+    """Of the implementation's own module or values. What else it needs shows only when it runs."""
+    file: Path | None
+    """That module's file; None for an implementation that is identified by its values."""
+    package: str
+    syntax: Syntax
+    settings: dict[Path, Fields]
+    """Where the settings are declared."""
+    locations: Locations
+
+    @classmethod
+    def of(
+        cls,
+        implementation: Any,
+        provider: str,
+        settings: type[Settings] = Settings,
+        declared: Iterable[Any] = (),
+    ) -> Self:
+        """`declared` holds what else of the specification bears on results."""
+        fields = _declared_fields(settings)
+        is_named = isinstance(implementation, str)
+        module = None if is_named else module_of(implementation)
+        name = implementation.partition(":")[0] if is_named else getattr(module, "__name__", "")
+        file = _locate(name) if is_named else _file_of(module)
+        syntax = syntax_of(file.read_bytes() if file else b"", fields.get(file, frozenset()))
+        parts: list[Any] = [syntax.digest if file else None]
+        if not is_named and file and is_sent_by_value(implementation):
+            file, parts = None, [value_digest(implementation, settings)]
+        if is_sent_by_value(settings):
+            parts.append(value_digest(settings, settings))
+        own = [*parts, getattr(implementation, "__qualname__", is_named and implementation)]
+        whole = digest([*own, *declared]) if all(parts) else f"{UNKNOWN} {uuid.uuid4().hex[:8]}"
+        package = name.partition(".")[0]
+        return cls(provider, whole, file, package, syntax, fields, Locations.here(package))
+
+    def check_loaded(self, name: str) -> None:
+        """Refuse to run another version of the module than the one that was hashed."""
+        file = self.file
+        if file and self._digest(file, stamp_when_read(str(file))) != self.syntax.digest:
+            raise UsageError(
+                f"The code of {name} changed after it was loaded. Run it again, in a notebook "
+                "after reloading the module."
+            )
+
+    def read(self, providers: Iterable[str] = ()) -> dict[str, str]:
+        """By name, a hash of each file that this plugin or `providers` opened or have loaded."""
+        providers = {self.provider, *providers}
+        opened = {k: v for one in providers for k, v in reads_of(one).opened.items()}
+        paths = self.locations.own(opened)
+        modules = {
+            path: top
+            for path, top in self.locations.own(loaded_packages()).items()
+            if (str(path) in providers if is_plugin_file(top) else not self._is_library(top))
+        }
+        # Outside a worker every installed plugin is loaded. Another counts if the code imports it.
+        others = plugin_packages() - {self.package}
+        paths = {path: None for path, top in modules.items() if top not in others} | paths
+        imported = {word for _, tree in self._trees(paths) for word in tree.words}
+        paths = {path: None for path, top in modules.items() if top in imported} | paths
+        found = {}
+        for path, folder in (dict(self._read_natively(paths)) | paths).items():
+            stamp = stamp_when_read(str(path))
+            is_scratch = was_written(str(path)) or (stamp and not path.is_file())
+            if not is_scratch and path != self.file and (name := self.locations.name(path, folder)):
+                found[name] = self._digest(path, stamp)
+        return dict(sorted(found.items()))
+
+    def changed(self, read: Mapping[str, str], *, surely: bool = False) -> list[str]:
+        """The names in an earlier `read` that no longer hold.
+
+        With `surely`, a file that is missing now, or was not identified then, does not count.
+        """
+        names = []
+        for name, then in read.items():
+            path = self.locations.find(name)
+            now = self._digest(path, stamp_of(path)) if path else _ABSENT
+            if now != then and not (surely and (now == _ABSENT or then == UNKNOWN)):
+                names.append(name)
+        return names
+
+    def may_read(self, setting: str, read: Iterable[str]) -> bool:
+        """Whether unchanged code could make use of a setting that was added later."""
+        paths = filter(None, map(self.locations.find, read))
+        trees = [self.syntax, *(self._syntax(path, stamp_of(path)) for path in paths)]
+        return any(tree.may_read(setting) for tree in trees if tree)
+
+    def _is_library(self, top: str) -> bool:
+        """Some libraries write modules to temporary files, and import those."""
+        path = package_path(top)
+        return bool(path and is_library(path) and path.name not in self.locations.packages)
+
+    def _read_natively(self, paths: Collection[Path]) -> Iterator[tuple[Path, str | None]]:
+        """Weights beside a model's configuration, and files of such kinds that the code names."""
+        here = self.locations.working_folder
+        for path in paths:
+            if path.name.endswith("config.json"):
+                yield from ((weights, None) for weights in path.parent.glob("*.safetensors"))
+        for path, tree in self._trees(paths):
+            for word in (word for word in tree.words if word.endswith(_READ_NATIVELY)):
+                for folder in (path.parent, here):
+                    if os.path.isfile(folder / word):  # noqa: PTH113 (a word may be too long)
+                        is_relative = folder == here and not Path(word).is_absolute()
+                        yield absolute(folder / word), str(here) if is_relative else None
+
+    def _trees(self, paths: Iterable[Path]) -> Iterator[tuple[Path, Syntax]]:
+        """The implementation's own module, and those among the paths."""
+        yield self.file or self.locations.working_folder / "script", self.syntax
+        for path in paths:
+            if tree := self._syntax(path, stamp_when_read(str(path))):
+                yield path, tree
+
+    def _syntax(self, path: Path, stamp: Stamp | None) -> Syntax | None:
+        source = _content(path, stamp) if stamp and path.suffix == ".py" else None
+        if not isinstance(source, bytes):
             return None
-        modules.add(own)
-    sources: dict[Path, bytes] = {}
-    pending = sorted(modules)
-    homes = {_home(module) for module in modules} | import_path
-    own_packages = {module.partition(".")[0] for module in modules} | _plugin_packages()
-    while pending:
-        module = pending.pop()
-        file = _locate(module)
-        if file is None or file in sources:
-            continue
-        sources[file] = _source(module, file)
-        for name in _imports(sources[file], module, file):
-            top = name.partition(".")[0]
-            is_users = (home := _home(top)) in homes and not _is_library(home)
-            if top != PROJECT and (top in own_packages or is_users):
-                pending.append(name)
-        if module in modules and module.count(".") >= 2:
-            package = module.rpartition(".")[0]
-            pending += [package, *(f"{package}.{other.stem}" for other in file.parent.glob("*.py"))]
-    # Content alone, with one kind of line end: the same code on another machine is the same.
-    return digest(sorted(s.replace(b"\r\n", b"\n").decode("latin-1") for s in sources.values()))
+        return syntax_of(source, self.settings.get(path, frozenset()))
+
+    def _digest(self, path: Path, stamp: Stamp | None) -> str:
+        if stamp is None:
+            return _ABSENT
+        tree = self._syntax(path, stamp)
+        return tree.digest if tree else str(_content(path, stamp) or UNKNOWN)
 
 
-def method_hash(spec: MethodSpec) -> str | None:
-    """Of a method's code, and of the declarations that decide its input and its scoring."""
-    own_settings = [] if spec.settings is Settings else [spec.settings]
-    code = code_hash(spec.implementation, *own_settings)
-    name = getattr(spec.implementation, "__qualname__", spec.implementation)
-    return code and digest(
-        [code, name, spec.semi_supervised, spec.may_abstain, spec.prediction_settings]
-    )
+@cache
+def _content(path: Path, stamp: Stamp) -> bytes | str | None:
+    """A module's source or another file's hash, unless the file has changed since that stamp."""
+    try:
+        content = path.read_bytes() if path.suffix == ".py" else file_digest(path)
+    except OSError:
+        return None
+    return content if stamp_of(path) == stamp else None
 
 
-def pin_loaded_code(specs: Iterable[MethodSpec]) -> None:
-    """Note the source of what has just been imported.
-
-    A file that is edited later, while this process still runs its old code, then keeps its old
-    hash here, and the old code's results are never stored as the new code's.
-    """
-    import_path.update(Path(folder).resolve() for folder in sys.path)
-    for spec in specs:
-        for part in (spec.implementation, spec.settings):
-            if isinstance(part, type) and not part.__module__.startswith(f"{PROJECT}."):
-                code_hash(part)
+def _declared_fields(settings: type[Settings]) -> dict[Any, Fields]:
+    recorded = [name for name, field in settings.model_fields.items() if not field.exclude]
+    fields: dict[Path | None, Fields] = {}
+    for owner in settings.__mro__[: settings.__mro__.index(Settings)]:
+        file = _file_of(module_of(owner))
+        fields[file] = fields.get(file, frozenset()) | {(owner.__name__, n) for n in recorded}
+    return fields
 
 
-def hidden_neighbours(file: Path) -> Iterator[tuple[Path, Path | None]]:
-    """The modules beside a plugin file that it imports, but that others of their names hide."""
-    pending, seen = [file], {file}
-    while pending:
-        current = pending.pop()
-        for name in _imports(current.read_bytes(), current.stem, current):
-            stem = file.with_name(name.partition(".")[0])
-            for beside in {stem.with_suffix(".py"), stem / "__init__.py"} - seen:
-                seen.add(beside)
-                if beside.is_file() and (found := _locate(stem.name)) != beside:
-                    yield beside, found
-                elif beside.is_file():
-                    pending.append(beside)
-
-
-def _source(module: str, file: Path) -> bytes:
-    if module not in sys.modules:
-        return file.read_bytes()
-    this_import = sys.modules[module].__spec__  # importlib.reload makes a new one.
-    if file not in _loaded or _loaded[file][0] is not this_import:
-        _loaded[file] = (this_import, file.read_bytes())
-    return _loaded[file][1]
+def _file_of(module: Any) -> Path | None:
+    file = getattr(module, "__file__", None)
+    return absolute(file) if file and file.endswith(".py") and stamp_of(file) else None
 
 
 def _locate(module: str) -> Path | None:
-    """A module's source file."""
     top, *rest = module.split(".")
-    if top in sys.modules:
-        origin = vars(sys.modules[top]).get("__file__")
-        folders = vars(sys.modules[top]).get("__path__", [])
-    elif top and (found := find_spec(top)):
-        origin, folders = found.origin, found.submodule_search_locations or []
-    else:
+    if (start := package_path(top)) is None:
         return None
-    if rest:
-        stems = [Path(folder, *rest) for folder in folders]
-        candidates = [file for s in stems for file in (s / "__init__.py", s.with_suffix(".py"))]
-    else:
-        candidates = [Path(origin)] if origin else []
-    return next((f for f in candidates if f.suffix == ".py" and f.is_file()), None)
-
-
-def _home(module: str) -> Path | None:
-    """The folder on the import path that holds the module's top-level package."""
-    top = module.partition(".")[0]
-    file = _locate(top)
-    if file is None:  # A package without __init__.py.
-        found = find_spec(top) if top and top not in sys.modules else None
-        folders = found.submodule_search_locations if found else None
-        folders = folders or getattr(sys.modules.get(top), "__path__", None) or []
-        return next((Path(folder).parent.resolve() for folder in folders), None)
-    return (file.parent.parent if file.name == "__init__.py" else file.parent).resolve()
-
-
-def _imports(source: bytes, module: str, file: Path) -> Iterator[str]:
-    """Every name that may be a module which this source imports."""
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    with suppress(SyntaxError):  # Importing it will say so, in the cells that need it.
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and (package or not node.level):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                for alias in node.names:
-                    submodule = f"{base}.{alias.name}"
-                    yield submodule if _locate(submodule) else base
-
-
-@cache
-def _is_library(home: Path | None) -> bool:
-    installed = [*site.getsitepackages(), sysconfig.get_path("stdlib")]
-    return (
-        home is None
-        or home.name in ("site-packages", "dist-packages")
-        or any(home == Path(folder).resolve() for folder in installed)
-    )
-
-
-@cache
-def _plugin_packages() -> set[str]:
-    return {point.module.partition(".")[0] for point in entry_points(group=PROJECT)}
+    stem = start.joinpath(*rest)
+    candidates = (stem / "__init__.py", stem.with_suffix(".py"))
+    return next(filter(Path.is_file, candidates), None)

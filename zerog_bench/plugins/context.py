@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -65,10 +65,12 @@ class Context:
         self._max_tokens = max_tokens
         self.begin()
 
-    def begin(self, checkpoints: Path | None = None) -> None:
+    def begin(
+        self, checkpoints: Path | None = None, on_save: Callable[[], None] = lambda: None
+    ) -> None:
         """Start a phase, a fit or a prediction: for the harness, not for methods."""
         self.reports = Reports()
-        self._checkpoints = checkpoints
+        self._checkpoints, self._on_save = checkpoints, on_save
 
     @cached_property
     def encoder(self) -> "Encoder":
@@ -141,6 +143,7 @@ class Context:
                     if checkpoint and (done == last or checkpoint.is_due()):
                         seconds = self.clock.now() - start
                         with self.untimed():
+                            self._on_save()
                             checkpoint.save(done, seconds)
             capped = last < planned
             seed_everything(self.seed, number, last)

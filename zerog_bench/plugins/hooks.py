@@ -1,10 +1,17 @@
-"""The four hooks. A plugin is a module with any of them, each marked with `@hookimpl`."""
+"""The hooks. A plugin is a module with any of them, each marked with `@hookimpl`."""
 
 from collections.abc import Iterable
 
 import pluggy
 
-from zerog_bench.plugins.specs import DatasetSpec, MethodSpec, SuiteSpec, TableSpec
+from zerog_bench.plugins.specs import (
+    DatasetSpec,
+    MethodSpec,
+    SuiteSpec,
+    TableSpec,
+    TaskSpec,
+    TransformSpec,
+)
 
 PROJECT = "zerog_bench"
 """The pluggy project, and the entry-point group."""
@@ -16,6 +23,18 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 @hookspec
 def zerog_methods() -> Iterable[MethodSpec]:
     """The methods that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def zerog_tasks() -> Iterable[TaskSpec]:
+    """The tasks that this plugin adds."""
+    raise NotImplementedError
+
+
+@hookspec
+def zerog_transforms() -> Iterable[TransformSpec]:
+    """The transforms of a target that this plugin adds."""
     raise NotImplementedError
 
 

@@ -1,12 +1,10 @@
 """Finds plugins, one at a time, so that a broken one stops nothing else."""
 
 import logging
-import sys
-from contextlib import chdir
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import entry_points
-from importlib.util import module_from_spec, spec_from_file_location
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -14,17 +12,27 @@ import pluggy
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.plugins import hooks
-from zerog_bench.plugins.code import hidden_neighbours, pin_loaded_code
-from zerog_bench.plugins.specs import DatasetSpec, MethodSpec, Settings, SuiteSpec, TableSpec
-from zerog_bench.system.files import digest
+from zerog_bench.plugins.files import check_neighbours, new_module, run_file
+from zerog_bench.plugins.reads import note_modules, reads_of
+from zerog_bench.plugins.specs import (
+    DatasetSpec,
+    MethodSpec,
+    Settings,
+    SuiteSpec,
+    TableSpec,
+    TaskSpec,
+    TransformSpec,
+)
+from zerog_bench.results.record import Metric
 from zerog_bench.system.secrets import redact
 
 log = logging.getLogger(__name__)
 
-Spec = MethodSpec | DatasetSpec | SuiteSpec | TableSpec
-S = TypeVar("S", MethodSpec, DatasetSpec, SuiteSpec, TableSpec)
+Spec = MethodSpec | TaskSpec | TransformSpec | DatasetSpec | SuiteSpec | TableSpec
+S = TypeVar("S", MethodSpec, TaskSpec, TransformSpec, DatasetSpec, SuiteSpec, TableSpec)
 
-_BUILT_IN = "zerog-bench"
+BUILT_IN = "zerog-bench"
+NO_TRANSFORM = "none"
 _DIRECT = "a call to register"
 
 
@@ -55,15 +63,7 @@ class SpecsByName(Generic[S]):
     def add(self, spec: S, provider: str) -> None:
         if not isinstance(spec, self.type):
             raise UsageError(f"{spec!r} is not a {self.type.__name__}.")
-        if isinstance(spec, MethodSpec):
-            if not isinstance(spec.implementation, type | str):
-                raise UsageError(
-                    f'The implementation of {spec.name} must be a class or "module:Class".'
-                )
-            if not (isinstance(spec.settings, type) and issubclass(spec.settings, Settings)):
-                raise UsageError(f"The settings of {spec.name} must extend zerog_bench.Settings.")
-            if required := [k for k, f in spec.settings.model_fields.items() if f.is_required()]:
-                raise UsageError(f"The setting {spec.name}.{required[0]} needs a default.")
+        _check(spec)
         owner = self.providers.get(spec.name)
         # A notebook cell that is run again replaces what it registered before.
         if owner is not None and not owner == provider == _DIRECT:
@@ -80,13 +80,18 @@ class SpecsByName(Generic[S]):
 class Registry:
     def __init__(self) -> None:
         self.methods = SpecsByName("method", MethodSpec)
+        self.tasks = SpecsByName("task", TaskSpec)
+        self.transforms = SpecsByName("transform", TransformSpec)
         self.datasets = SpecsByName("dataset", DatasetSpec)
         self.suites = SpecsByName("suite", SuiteSpec)
         self.tables = SpecsByName("table", TableSpec)
-        self.files: dict[Path, bytes] = {}
-        """The plugin files loaded so far, with their source. A worker process loads its own."""
+        self.files: set[Path] = set()
+        """The plugin files loaded so far. A worker process loads its own."""
+        self.entry_points: dict[str, list[EntryPoint]] = {}
         self._kinds: list[SpecsByName[Any]] = [
             self.methods,
+            self.tasks,
+            self.transforms,
             self.datasets,
             self.suites,
             self.tables,
@@ -95,9 +100,11 @@ class Registry:
     def load_installed(self) -> None:
         points = [(p.dist.name if p.dist else p.name, p) for p in entry_points(group=hooks.PROJECT)]
         # The built-ins come first, so that a published name always means the same method.
-        for package, point in sorted(points, key=lambda pair: (pair[0] != _BUILT_IN, pair[0])):
+        for package, point in sorted(points, key=lambda pair: (pair[0] != BUILT_IN, pair[0])):
+            self.entry_points.setdefault(package, []).append(point)
+            watch = nullcontext() if package == BUILT_IN else reads_of(package).watching()
             try:
-                with chdir(Path.cwd()):
+                with chdir(Path.cwd()), watch:
                     self.add_plugin(point.load(), package)
             except (Exception, SystemExit) as error:
                 _report(f"{package} ({point.value})", error)
@@ -107,30 +114,26 @@ class Registry:
         if not (path.is_file() and path.suffix == ".py"):
             raise UsageError(f"The plugin {path} is not a Python file.")
         path = path.resolve()
-        source = path.read_bytes()
-        if self.files.get(path) == source:
-            return
-        self.files.pop(path, None)
-        for known in self._kinds:  # An edited file replaces what it registered before.
+        self.files.discard(path)
+        for known in self._kinds:  # A file that is loaded again replaces what it registered.
             known.remove(str(path))
-        name = f"zerog_plugin_{digest(str(path))}"
-        module_spec = spec_from_file_location(name, path)
-        assert module_spec is not None
-        module = sys.modules[name] = module_from_spec(module_spec)
-        sys.path.append(str(path.parent))
+        module = new_module(path)
         try:
-            for beside, other in hidden_neighbours(path):
-                raise UsageError(
-                    f"Rename {beside}: importing it would give {other or 'a built-in'}."
-                )
-            # From the source: cached bytecode misses an edit made within the same second.
-            with chdir(Path.cwd()):  # A plugin's own chdir must not move the user's paths.
-                exec(compile(source, path, "exec"), vars(module))
+            check_neighbours(path)
+            reads_of(str(path)).start_job()
+            with chdir(Path.cwd()), reads_of(str(path)).watching():
+                run_file(module, path)
                 self.add_plugin(module, str(path))
         except (Exception, SystemExit) as error:
             _report(str(path), error)
         else:
-            self.files[path] = source
+            self.files.add(path)
+
+    def describe(self, provider: str) -> tuple[str, str]:
+        """A provider's name and version for records, which name no folder."""
+        if points := self.entry_points.get(provider):
+            return provider, points[0].dist.version if points[0].dist else ""
+        return Path(provider).name, ""
 
     def add_plugin(self, plugin: object, provider: str) -> None:
         """Add what a module's hooks return."""
@@ -140,21 +143,32 @@ class Registry:
         manager.check_pending()
         if not manager.get_hookcallers(plugin):
             raise UsageError("It has no function marked with @hookimpl.")
-        added = []
         for known in self._kinds:
             for specs in getattr(manager.hook, f"zerog_{known.kind}s")():
                 for spec in [specs] if isinstance(specs, Spec) else specs:
                     try:
                         known.add(spec, provider)
-                        added.append(spec)
                     except UsageError as error:
                         log.warning("The plugin %s is partly left out. %s", provider, error)
-        if provider != _BUILT_IN:  # Nobody edits those mid-run, and every command would pay.
-            pin_loaded_code(spec for spec in added if isinstance(spec, MethodSpec))
 
     def add(self, spec: Spec) -> None:
         next(known for known in self._kinds if isinstance(spec, known.type)).add(spec, _DIRECT)
-        pin_loaded_code([spec] if isinstance(spec, MethodSpec) else [])
+
+
+def _check(spec: Spec) -> None:
+    if isinstance(spec, MethodSpec | TaskSpec) and not isinstance(spec.implementation, type | str):
+        raise UsageError(f'The implementation of {spec.name} must be a class or "module:Class".')
+    if isinstance(spec, MethodSpec):
+        if not (isinstance(spec.settings, type) and issubclass(spec.settings, Settings)):
+            raise UsageError(f"The settings of {spec.name} must extend zerog_bench.Settings.")
+        if required := [k for k, f in spec.settings.model_fields.items() if f.is_required()]:
+            raise UsageError(f"The setting {spec.name}.{required[0]} needs a default.")
+    if isinstance(spec, TaskSpec):
+        for field_name, items in (("metrics", spec.metrics), ("calls", spec.calls)):
+            if isinstance(items, str | Metric) or not items:
+                raise UsageError(f"The {field_name} of {spec.name} must be a list of one or more.")
+    if isinstance(spec, TransformSpec) and ("=" in spec.name or spec.name == NO_TRANSFORM):
+        raise UsageError(f"A transform cannot be named '{spec.name}'.")
 
 
 def _report(plugin: str, error: BaseException) -> None:
@@ -172,6 +186,7 @@ def registry() -> Registry:
 
 def register(*plugins: object) -> None:
     """Register specifications, modules with hooks, or paths of Python files, without packaging."""
+    note_modules()  # A module that is edited from now on is not the one that this process runs.
     for plugin in plugins:
         if isinstance(plugin, Spec):
             registry().add(plugin)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
 from zerog_bench.graphs.expected import Expected
 from zerog_bench.graphs.io.downloads import Download
 from zerog_bench.graphs.types import Graph, Target
+from zerog_bench.results.record import Metric, TaskFacts
 
 if TYPE_CHECKING:
     from zerog_bench.plugins.context import Context
@@ -31,7 +32,7 @@ class Settings(BaseModel):
 
 
 class Method(Protocol):
-    """The interface of every method."""
+    """The interface of a zero-shot method. `embed` and `predict_links` serve the other tasks."""
 
     def __init__(self, settings: Any, context: "Context") -> None: ...
 
@@ -60,7 +61,7 @@ class MethodSpec:
     uses_semantics: bool = True
     """Is trained or built to relate node texts to class texts: the semantics mark."""
     semi_supervised: bool = False
-    """Receives a `SupervisedTarget`, and stands in its own block of each table."""
+    """Receives a `SupervisedTarget`: a few-shot method, and a reference in zero-shot tables."""
     deterministic: bool = True
     may_abstain: bool = False
     """A row of NaN scores is then an abstention, counted wrong. Otherwise it fails the cell."""
@@ -88,6 +89,55 @@ class MethodSpec:
 
 
 @dataclass(frozen=True)
+class TaskSpec:
+    name: str
+    implementation: type | str
+    """A class with the interface `Task`, or `"module:Class"`."""
+    metrics: Sequence[Metric | str]
+    """The keys of what its `score` returns, the main one first."""
+    _: KW_ONLY
+    summary: str = ""
+    display_name: str | None = None
+    """As it stands within a caption, such as `link prediction`."""
+    protocol: str = ""
+    """A sentence for captions, on what is held out or given."""
+    calls: Sequence[str] = ("predict",)
+    """The calls that can answer it. The first that a method has is used."""
+    labels_for: Literal["references", "all"] | None = None
+    """Whether semi-supervised methods take part, through `predict`, and whether they compete."""
+    uses_seed: bool = True
+    uses_shots: bool = False
+    scores_nodes: bool = False
+    """It needs labelled nodes, and honours the choice of scored nodes and `--max-test-nodes`."""
+    baseline: str = ""
+    """The name of the trivial answer whose metrics its scores hold."""
+
+    @property
+    def facts(self) -> TaskFacts:
+        return TaskFacts(
+            title=self.display_name or self.name,
+            metrics=tuple(Metric(m) if isinstance(m, str) else m for m in self.metrics),
+            protocol=self.protocol,
+            baseline=self.baseline,
+            scores_nodes=self.scores_nodes,
+            uses_seed=self.uses_seed,
+        )
+
+
+@dataclass(frozen=True)
+class TransformSpec:
+    name: str
+    apply: Callable[..., Graph] | str
+    """A function, or `"module:function"`, of a graph, the value and a NumPy `RandomState`. It
+    returns a copy with the same name, nodes, classes, labels and splits."""
+    _: KW_ONLY
+    summary: str = ""
+    value: Any = None
+    """The type of what follows `=`, such as `int`. None for a transform that takes no value."""
+    uses_seed: bool = True
+
+
+@dataclass(frozen=True)
 class DatasetSpec:
     """All that is known about a dataset before it is loaded."""
 
@@ -100,8 +150,8 @@ class DatasetSpec:
     """Known without loading, so that a suite can be planned offline."""
     summary: str = ""
     version: Callable[[], str] | None = None
-    """For a graph that is generated, not downloaded: it is kept in the cache, and built again
-    when this text or the code of `build` changes."""
+    """For a graph that is generated, not downloaded: it is kept in the cache, and is also built
+    again when this text changes."""
     display_name: str | None = None
     """The name as a paper prints it, such as `P-Home`."""
     files: Sequence[Download] = ()

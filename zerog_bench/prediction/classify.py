@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.cells import as_list
+from zerog_bench.planning.suite import as_list
 from zerog_bench.prediction.fits import FitRequest, fit_method, load_fit
-from zerog_bench.tasks.classification import as_matrix
+from zerog_bench.tasks.answers import class_scores
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ def predict(
     sources: GraphRef | Sequence[GraphRef] = (),
     settings: Mapping[str, Any] | None = None,
     fit: str | Path | None = None,
+    allow_old_fit: bool = False,
     seed: int = 0,
     data_dir: str | Path | None = None,
     device: str = "auto",
@@ -34,6 +35,7 @@ def predict(
     """A row for each node: `id`, `prediction`, `score`, `runner_up` and `runner_up_score`.
 
     `fit` is a folder to keep the fitted method in. Given alone, it is the fit to predict with.
+    One that other code made is trained again, or without sources is refused unless allowed.
     """
     catalog, sources = Catalog(data_dir), as_list(sources)
     stored = catalog.stored(catalog.add(graph))
@@ -48,11 +50,11 @@ def predict(
         precision=precision,
     )
     if folder and not sources:
-        run = load_fit(folder, request)
+        run = load_fit(folder, request, allow_old_fit)
     else:
         run = fit_method(request, catalog, stored, folder)
     target = stored.read().as_target()
-    scores = as_matrix(run.predict(target).result, target, run.spec.may_abstain)
+    scores = class_scores(run.predict(target).result, target, run.spec.may_abstain)
 
     # Where all classes tie, as for a node with neither text nor neighbours, any answer is made up.
     undecided = np.isnan(scores[:, 0]) | (scores.min(axis=1) == scores.max(axis=1))

@@ -8,42 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from pydantic import BaseModel
 
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.method import MethodRun
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER, find_encoder
+from zerog_bench.execution.task import answering_call
+from zerog_bench.models.encoder.files import DEFAULT_ENCODER, find_encoder, one_spelling
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
-from zerog_bench.planning.fingerprints import fingerprint, in_precision, method_code, named_files
+from zerog_bench.planning.fingerprints import completed, fingerprint, named_files
 from zerog_bench.planning.preparation import check_split
-from zerog_bench.planning.settings import Overrides, as_json, check_per_source
+from zerog_bench.planning.settings import (
+    MethodConfig,
+    Overrides,
+    as_json,
+    changed_settings,
+    check_per_source,
+)
 from zerog_bench.planning.suite import Suite
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec
-from zerog_bench.system.files import atomic, cache_dir, digest, file_digest, slug
+from zerog_bench.prediction.saved import FitMetadata, read_metadata, write_metadata
+from zerog_bench.results.record import DEFAULT_TASK
+from zerog_bench.system.files import atomic, cache_dir, digest, move_aside, slug
 from zerog_bench.system.hardware import Hardware, choose_hardware
 
 log = logging.getLogger(__name__)
-
-_METADATA_FILE = "fit.json"
-
-
-class _FitMetadata(BaseModel):
-    """What a saved fit is, written beside the method's own files."""
-
-    method: str
-    settings: dict[str, Any]
-    encoder: str | None
-    encoder_revision: str | None
-    max_tokens: int
-    seed: int
-    sources: dict[str, str]
-    files: str = ""
-    """A hash of the method's own files, so that damaged weights are never used."""
-
-    def training(self, spec: MethodSpec) -> dict[str, Any]:
-        """All that decided the weights."""
-        return self.model_dump(exclude={"files": True, "settings": set(spec.prediction_settings)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +65,7 @@ def fit_method(
     files = find_encoder(config.encoder) if config.encoder else None
     sources = [catalog.stored(name) for name in names]
     check_split(target, sources)
-    metadata = _FitMetadata(
+    metadata = FitMetadata(
         method=spec.name,
         settings=as_json(config.settings),
         encoder=config.encoder,
@@ -87,6 +75,7 @@ def fit_method(
         sources={source.name: source.digest for source in sources},
     )
     run = MethodRun(config, files, metadata.seed, request.hardware())
+    answering_call(registry().tasks[DEFAULT_TASK], run)
     if not (sources and hasattr(run.implementation, "save")):
         if keep:
             raise UsageError(
@@ -95,35 +84,62 @@ def fit_method(
         run.fit([source.read() for source in sources])
         return run
 
-    made = fingerprint(sources, files, named_files(spec, config.settings), method_code(spec))
-    made = in_precision(made, run.context.hardware.precision)
-    key = f"{slug(spec.name)}-{digest([metadata.training(spec), made.model_dump()])}"
-    cached = cache_dir() / "fits" / key
+    made = fingerprint(sources, files, named_files(spec, config.settings), config.code)
+    metadata.fingerprint = completed(made, run.context.hardware.precision)
+    changed = changed_settings(spec, config.settings)
+    training = {k: v for k, v in changed.items() if k not in spec.prediction_settings}
+    key = digest([training, config.max_tokens, request.seed, metadata.fingerprint.model_dump()])
+    cached = cache_dir() / "fits" / f"{slug(spec.name)}-{key}"
     cached.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(cached.with_suffix(".lock")):
-        if keep and keep.exists() and (keep.is_file() or any(keep.iterdir())):
-            if _read_metadata(keep).training(spec) != metadata.training(spec):
+        kept = read_metadata(keep) if keep and _is_taken(keep) else None
+        if keep and kept:
+            if not kept.is_like(metadata, config):
                 raise UsageError(
                     f"{keep} holds a fit with another method, sources or settings. To use it, "
                     "leave those options out; to train anew, name another folder."
                 )
-            run.load(keep)
-            return run
-        if _is_sound(cached):
+            if not (changes := kept.changes(config)):
+                run.load(keep)
+                return run
+            log.warning("%s is out of date (%s), and is trained again.", keep, ", ".join(changes))
+        if _is_reusable(cached, config):
             log.info("Reusing the fit in %s", cached)
+            metadata.fingerprint = read_metadata(cached).fingerprint
             run.load(cached)
         else:
             _train_and_save(run, sources, metadata, cached)
         if keep:
             with atomic(keep) as scratch:
                 shutil.copytree(cached, scratch)
-                _write_metadata(metadata, scratch)
+                write_metadata(metadata, scratch)
+                if kept:
+                    log.warning("The earlier fit is now %s.", move_aside(keep, "-old-"))
     return run
 
 
-def load_fit(folder: Path, request: FitRequest) -> MethodRun:
+def _is_taken(folder: Path) -> bool:
+    return folder.exists() and (folder.is_file() or any(folder.iterdir()))
+
+
+def _is_reusable(cached: Path, config: MethodConfig) -> bool:
+    """A cached fit that is not is deleted."""
+    if not cached.exists():
+        return False
+    try:
+        metadata = read_metadata(cached)
+        read = metadata.fingerprint.read if metadata.fingerprint else None
+        if not (metadata.changes(config) or config.code.changed(read or {})):
+            return True
+    except UsageError:
+        log.warning("The cached fit %s is damaged, and is trained again.", cached)
+    shutil.rmtree(cached)
+    return False
+
+
+def load_fit(folder: Path, request: FitRequest, allow_old: bool = False) -> MethodRun:
     """The fit that `--fit` kept, with the method, settings and encoder that it was made with."""
-    metadata = _read_metadata(folder)
+    metadata = read_metadata(folder)
     spec = _zero_shot(metadata.method)
     files = find_encoder(metadata.encoder) if metadata.encoder else None
     if (files and files.revision) != metadata.encoder_revision:
@@ -136,11 +152,16 @@ def load_fit(folder: Path, request: FitRequest) -> MethodRun:
     asked = {
         "method": request.method or spec.name,
         "settings": as_json(config.settings),
-        "encoder": config.encoder,
         "max_tokens": config.max_tokens,
     }
-    if metadata.model_copy(update=asked).training(spec) != metadata.training(spec):
+    spellings = {name and one_spelling(name) for name in (config.encoder, metadata.encoder)}
+    if len(spellings) > 1 or not metadata.is_like(metadata.model_copy(update=asked), config):
         raise UsageError(f"{folder} brings its own method and training settings: leave those out.")
+    if not allow_old and (changes := metadata.changes(config)):
+        raise UsageError(
+            f"The fit in {folder} is out of date: {spec.name} has changed in {', '.join(changes)}. "
+            "Train it again by naming its sources and settings, or add --allow-old-fit."
+        )
     run = MethodRun(config, files, metadata.seed, request.hardware())
     log.info("Using %s, fitted on %s", spec.name, ", ".join(metadata.sources))
     run.load(folder)
@@ -155,52 +176,16 @@ def _zero_shot(name: str) -> MethodSpec:
 
 
 def _train_and_save(
-    run: MethodRun, sources: Sequence[StoredGraph], metadata: _FitMetadata, folder: Path
+    run: MethodRun, sources: Sequence[StoredGraph], metadata: FitMetadata, folder: Path
 ) -> None:
     checkpoints = folder.with_suffix(".checkpoints")
     run.fit([source.read() for source in sources], checkpoints)
+    assert metadata.fingerprint is not None
+    read = run.files_read()
+    metadata.fingerprint = metadata.fingerprint.model_copy(update={"read": read})
     with atomic(folder) as scratch:
         scratch.mkdir()
         run.method.save(scratch)
-        _write_metadata(metadata, scratch)
+        write_metadata(metadata, scratch)
     shutil.rmtree(checkpoints, ignore_errors=True)
     log.info("The fit is saved in %s", folder)
-
-
-def _write_metadata(metadata: _FitMetadata, folder: Path) -> None:
-    metadata = metadata.model_copy(update={"files": _files_digest(folder)})
-    (folder / _METADATA_FILE).write_text(metadata.model_dump_json(indent=1), encoding="utf-8")
-
-
-def _files_digest(folder: Path) -> str:
-    files = (
-        file for file in folder.glob("[!.]*") if file.name not in (_METADATA_FILE, "README.md")
-    )
-    return digest({file.name: file_digest(file) for file in files})
-
-
-def _read_metadata(folder: Path) -> _FitMetadata:
-    try:
-        metadata = _FitMetadata.model_validate_json((folder / _METADATA_FILE).read_bytes())
-    except (OSError, ValueError) as error:
-        raise UsageError(
-            f"{folder} holds no saved fit: it has no readable {_METADATA_FILE}. "
-            "To make one, name a new folder and give --source."
-        ) from error
-    if metadata.files != _files_digest(folder):
-        raise UsageError(
-            f"The fit in {folder} is damaged: its files have changed since it was saved."
-        )
-    return metadata
-
-
-def _is_sound(cached: Path) -> bool:
-    if not cached.exists():
-        return False
-    try:
-        _read_metadata(cached)
-    except UsageError:
-        log.warning("The cached fit %s is damaged, and is trained again.", cached)
-        shutil.rmtree(cached)
-        return False
-    return True

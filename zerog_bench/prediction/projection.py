@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.types import UNLABELLED, Graph
 from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.cells import as_list
+from zerog_bench.planning.suite import as_list
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import resolve
 from zerog_bench.prediction.fits import FitRequest, fit_method
 from zerog_bench.system.files import atomic
+from zerog_bench.tasks.answers import as_numpy
 
 _MOST_NODES = 5000
 _MOST_IN_LEGEND = 20
@@ -62,7 +63,7 @@ def _project(tensors: Sequence[Any], shown: NDArray[np.int64], seed: int) -> NDA
     """(shown nodes + classes) × 2, by the cosine distance that predictions use."""
     from sklearn.manifold import TSNE
 
-    nodes, classes = (tensor.cpu().numpy() for tensor in tensors)
+    nodes, classes = as_numpy(tuple(tensors))
     vectors = np.vstack([nodes[shown], classes])
     perplexity = min(30, (len(vectors) - 1) / 3)
     return np.asarray(

@@ -1,7 +1,6 @@
 """From stored records to frames, tables and figures: the public API of table plugins."""
 
-from zerog_bench.reporting.accuracy import Detail, accuracy_table, row_line
-from zerog_bench.reporting.captions import conditions, sources_note
+from zerog_bench.reporting.captions import conditions, metric_title, sources_note
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.figure import Figure, figure_text
 from zerog_bench.reporting.options import Options
@@ -9,7 +8,9 @@ from zerog_bench.reporting.report import build_figures, build_tables, write_repo
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import Runs
+from zerog_bench.reporting.scores import Detail, accuracy_table, row_line
 from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
+from zerog_bench.reporting.task_tables import transform_table
 from zerog_bench.results.frame import load_results, results_frame
 
 __all__ = [
@@ -31,8 +32,10 @@ __all__ = [
     "conditions",
     "figure_text",
     "load_results",
+    "metric_title",
     "results_frame",
     "row_line",
     "sources_note",
+    "transform_table",
     "write_report",
 ]

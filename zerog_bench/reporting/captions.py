@@ -7,7 +7,7 @@ from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, short_name
 from zerog_bench.reporting.runs import count
 from zerog_bench.results.merging import grouped
-from zerog_bench.results.record import Record
+from zerog_bench.results.record import DEFAULT_TASK, Metric, Record
 
 
 def conditions(
@@ -18,11 +18,12 @@ def conditions(
     scored: bool = True,
     spread: bool = True,
 ) -> str:
-    """The sentences on scored nodes, seeds, encoder, text length, precision and budget."""
+    """Sentences on the task, scored nodes, seeds, encoder, text length, precision and budget."""
     runs = [(row, results.runs(row, column)) for row in rows for column in columns]
     finished = [(row, record) for row, some in runs for record in some.finished]
     records = [record for _, record in finished]
-    sentences = [_nodes(results, records)] if scored else []
+    sentences = _task(results)
+    sentences += [_nodes(results, records)] if scored and results.task.scores_nodes else []
 
     seeds = [len(s.finished) for _, s in runs if s.finished and s.finished[0].cell.seed is not None]
     if max(seeds, default=0) > 1:
@@ -93,6 +94,27 @@ def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Colu
     if not own_rows:
         return "All numbers are from zerog-bench's leaderboard."
     return f"Measured here: {'; '.join(own_rows)}. The rest is from zerog-bench's leaderboard."
+
+
+def metric_title(metrics: Sequence[Metric], *, unit: bool = True) -> str:
+    """How a caption starts, such as "Accuracy and macro-F1 (%)"."""
+    units = [f" ({metric.unit})" if metric.unit and unit else "" for metric in metrics]
+    if len(set(units)) == 1:
+        units[:-1] = [""] * (len(units) - 1)
+    *others, last = (metric.title + own for metric, own in zip(metrics, units, strict=True))
+    title = f"{', '.join(others)} and {last}" if others else last
+    return title[0].upper() + title[1:]
+
+
+def _task(results: Results) -> list[str]:
+    """Nothing for plain zero-shot classification, which is the benchmark's subject."""
+    sentences = []
+    if results.task_name != DEFAULT_TASK:
+        shots = f", with {count(results.shots, 'labelled node')} a class" if results.shots else ""
+        sentences += [f"Task: {results.task.title}{shots}.", results.task.protocol]
+    if results.options.transform:
+        sentences.append(f"The targets went through the transform {results.options.transform}.")
+    return list(filter(None, sentences))
 
 
 def _nodes(results: Results, records: Sequence[Record]) -> str:

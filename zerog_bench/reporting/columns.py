@@ -14,6 +14,7 @@ class Column:
     sources: tuple[str, ...]
     """Empty for a target that was run with no sources."""
     kind: SplitKind
+    transform: str = ""
 
     @property
     def key(self) -> str:
@@ -24,18 +25,19 @@ class Column:
         """A method that ignores sources stands under every split of its target."""
         cell = record.cell
         ignores_sources = not (record.listing.uses_sources or cell.sources)
-        return cell.target == self.target and (ignores_sources or cell.sources == self.sources)
+        is_target = (cell.target, cell.transform) == (self.target, self.transform)
+        return is_target and (ignores_sources or cell.sources == self.sources)
 
 
 def find_columns(records: Sequence[Record], domains: Mapping[str, str]) -> list[Column]:
     """Enough columns to hold every record: in-domain first, then by domain and name."""
     columns = {
-        Column(record.cell.target, split.sources, split.kind)
+        Column(record.cell.target, split.sources, split.kind, record.cell.transform)
         for record in records
         for split in record.listing.splits
     }
     columns |= {
-        Column(record.cell.target, (), "in-domain")
+        Column(record.cell.target, (), "in-domain", record.cell.transform)
         for record in records
         if not any(column.holds(record) for column in columns)
     }

@@ -26,8 +26,13 @@ class Options:
     """Targets, or single splits as `target:source+source`, in the order to show them."""
     rename: Mapping[str, str] = field(default_factory=dict)
     """New names for rows and graphs."""
+    task: str | None = None
+    """The task of the tables. By default zero-shot, with one more table for each other task."""
+    shots: int | None = None
+    transform: str = ""
     nodes: Scope | None = None
     macro_f1: bool = False
+    all_metrics: bool = False
     intervals: bool = False
     against: str | None = None
     rank: bool = False
@@ -47,6 +52,8 @@ class Options:
             value = getattr(self, name) or ()
             names = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
             object.__setattr__(self, name, names)
+        if self.transform in (None, "none"):
+            object.__setattr__(self, "transform", "")
         if self.nodes not in (None, "test", "all"):
             raise unknown("choice of nodes", str(self.nodes), ["test", "all"])
         if self.decimals not in range(7):

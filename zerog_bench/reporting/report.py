@@ -1,16 +1,18 @@
 """Runs the table plugins, and turns what they return into text and files."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
+from zerog_bench.errors import unknown
 from zerog_bench.plugins.registry import registry
-from zerog_bench.plugins.specs import resolve
+from zerog_bench.plugins.specs import TableSpec, resolve
 from zerog_bench.reporting.figure import Figure
 from zerog_bench.reporting.formats.citations import bibliography, citation_keys
 from zerog_bench.reporting.formats.latex import file_stem
@@ -18,8 +20,10 @@ from zerog_bench.reporting.options import SUFFIXES, Options, parse_options
 from zerog_bench.reporting.outputs import write_outputs
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
+from zerog_bench.reporting.task_tables import task_tables
 from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import read_folders
+from zerog_bench.results.merging import aligned, read_folders
+from zerog_bench.results.record import DEFAULT_TASK
 from zerog_bench.results.store import Store
 from zerog_bench.system import spreadsheet
 from zerog_bench.system.secrets import redact
@@ -41,18 +45,39 @@ class Report:
 
     @classmethod
     def of(cls, results: Results) -> "Report":
-        report, known, options = cls(results), registry().tables, results.options
-        for spec in [known[name] for name in options.tables or known.specs]:
-            with report._guard(spec.name):
-                built = resolve(spec.build)(results)
+        report, known, options = cls(results), registry().tables.specs, results.options
+        builders: dict[str, Callable[[], Any]] = {
+            name: partial(_build, spec, results) for name, spec in known.items()
+        }
+        of_tasks: dict[str, list[str]] = {}
+        for view in results.of_each_task():
+            if view.task_name != DEFAULT_TASK:
+                for name, table in task_tables(view).items():
+                    if table and name not in builders:
+                        builders[name] = partial(replace, table)
+                        of_tasks.setdefault(view.task_name, []).append(name)
+        for name in options.tables:
+            if name not in builders and name not in of_tasks:
+                raise unknown("table", name, builders)
+        asked = [
+            n for name in options.tables for n in ([name] if name in builders else of_tasks[name])
+        ]
+        for name in asked or builders:
+            with report._guard(name):
+                built = builders[name]()
                 if isinstance(built, Table):
-                    report.tables[spec.name] = replace(built, name=spec.name, options=options)
+                    report.tables[name] = replace(built, name=name, options=options)
                 elif isinstance(built, Figure):
-                    report.figures[spec.name] = built
+                    report.figures[name] = built
                 elif built is not None:
                     raise TypeError(f"it returned a {type(built).__name__}, not a Table or Figure")
                 elif options.tables:
-                    log.warning("These records hold nothing for the table '%s'.", spec.name)
+                    hint = (
+                        f" Try --task {' or '.join(of_tasks)}."
+                        if of_tasks and not options.task
+                        else ""
+                    )
+                    log.warning("These records hold nothing for the table '%s'.%s", name, hint)
         for row in (*results.rows, *results.grid_rows) if options.cite else ():
             if row.listing.citation and not citation_keys(row.listing.citation):
                 log.warning(
@@ -111,6 +136,10 @@ class Report:
             self.failed.add(name)
 
 
+def _build(spec: TableSpec, results: Results) -> Any:
+    return resolve(spec.build)(results)
+
+
 def build_tables(*folders: str | Path, **options: Any) -> dict[str, Table]:
     """The tables of one or more results folders, by name. The keywords are those of `Options`."""
     chosen = parse_options(options)
@@ -133,10 +162,10 @@ def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
     # Of two runs that end together, the one that read the records first must not write last.
     with FileLock(folder / ".report.lock"):
         records = Store(folder).records()
-        csv = spreadsheet.to_csv(results_frame(records)).encode()
+        csv = spreadsheet.to_csv(results_frame(aligned(records))).encode()
         write_outputs(folder, {"results.csv": csv}, covers=lambda name: name == "results.csv")
         report = Report.of(Results(records))
-        if leaderboard:
+        if leaderboard and report.results.records:
             joint = Report.of(Results(records, Options(tables=["leaderboard"], leaderboard=True)))
             report.tables.pop("leaderboard", None)
             report.tables |= joint.tables

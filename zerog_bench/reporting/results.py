@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,9 +19,9 @@ from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
 from zerog_bench.reporting.table import Entry, Note
 from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import disagreements, without_repeats
-from zerog_bench.results.published import not_rerun, published_records
-from zerog_bench.results.record import Record, Scope, SplitKind
+from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
+from zerog_bench.results.published import with_published
+from zerog_bench.results.record import DEFAULT_TASK, Record, Scope, SplitKind
 from zerog_bench.results.statistics import holm, paired_p_value
 
 log = logging.getLogger(__name__)
@@ -31,46 +32,73 @@ class Results:
 
     def __init__(self, records: Iterable[Record], options: Options | None = None) -> None:
         self.options = options or Options()
-        own = list(records)
-        published = published_records() if self.options.leaderboard else []
-        standing = not_rerun(published, own)
+        own, published, standing = with_published(list(records), self.options.leaderboard)
         self.has_own_records = bool(own)
         self._published_records = published
-        self._standing = {record.cell.key for record in standing}
-        everything = [
+        self._standing = {record.cell.identity() for record in standing}
+        listed = [
             record.model_copy(update={"listing": listing})
             for record in (*own, *standing)
             for listing in (record.listing, *record.also_listed)
         ]
         self._domains = dict(
-            sorted({(n, g.domain) for r in everything for n, g in r.graphs.items() if g.domain})
+            sorted({(n, g.domain) for r in listed for n, g in r.graphs.items() if g.domain})
         )
+        self._warned: set[str] = set()
+        by_task = grouped(listed, lambda record: (record.cell.task, record.cell.shots))
+        self._rows_by_task = {
+            task: find_rows(r for r in records if not r.listing.grid)
+            + find_rows(r for r in records if r.listing.grid)
+            for task, records in sorted(by_task.items(), key=lambda p: (p[0][0], p[0][1] or 0))
+        }
+        rows = [row for some in self._rows_by_task.values() for row in some]
+        self.names = {n for r in listed for n in (r.cell.target, *r.cell.sources)}
+        """The names that `rename` may replace."""
+        self.names |= {n for r in listed for s in r.listing.splits for n in s.sources}
+        self.names |= {n for row in rows for n in (row.name, row.listing.label)}
+        self._check_names(rows, listed)
+        self._select(self._chosen_task())
+
+    def of_each_task(self) -> list["Results"]:
+        """The same results for each task and number of shots that the records hold."""
+        tasks = [task for task in self._rows_by_task if self.options.task in (None, task[0])]
+        views = {task: copy(self) for task in tasks if self.options.shots in (None, task[1])}
+        for task, view in views.items():
+            view._select(task)
+        return list(views.values())
+
+    def _select(self, task: tuple[str, int | None]) -> None:
+        options, every = self.options, self._rows_by_task.get(task, [])
+        self.task_name, self.shots = task
         self._runs: dict[tuple[Row, Column], Runs] = {}
         self._tests: dict[Column, dict[Row, tuple[float, float]]] = {}
-        self._warned: set[str] = set()
+        vars(self).pop("frame", None)
 
-        main = find_rows(record for record in everything if not record.listing.grid)
-        grid = find_rows(record for record in everything if record.listing.grid)
-        self._graphs = {n for r in everything for n in (r.cell.target, *r.cell.sources)}
-        self._graphs |= {n for r in everything for s in r.listing.splits for n in s.sources}
-        self.names = self._graphs | {n for r in main + grid for n in (r.name, r.listing.label)}
-        """The names that `rename` may replace."""
+        main, grid = ([row for row in every if bool(row.listing.grid) == g] for g in (False, True))
         renamed = self._renamed(main) | self._renamed(grid)
-        chosen = [row for name in self.options.rows for row in _matching(name, main + grid)]
-        shown = [renamed[row] for row in dict.fromkeys(chosen or main + grid)]
+        chosen = [row for name in options.rows for row in _matching(name, every)]
+        shown = [renamed[row] for row in dict.fromkeys(chosen if options.rows else every)]
+        self.rows_of_any_transform = tuple(row for row in shown if not row.listing.grid)
+        shown = [
+            row for row in shown if any(r.cell.transform == options.transform for r in row.records)
+        ]
         self.rows = tuple(row for row in shown if not row.listing.grid)
         self.grid_rows = tuple(row for row in shown if row.listing.grid)
         """The points of a suite's grids, which stay out of the main tables."""
-        self.against = renamed[self._opponent(main or grid)] if self.options.against else None
+        self.against = renamed[opponent] if (opponent := self._opponent(main or grid)) else None
         """The row that the paired test compares the others with."""
 
         self._main_columns, self._grid_columns = (
             find_columns([record for row in rows for record in row.records], self._domains)
             for rows in (main, grid)
         )
-        self.published_columns = find_columns(published, self._domains)
+        is_published = task[0] == DEFAULT_TASK and not options.transform
+        self.published_columns = find_columns(self._published_records * is_published, self._domains)
         """The splits of the published records; none without the `leaderboard` option."""
-        self._shown = self._chosen(list(dict.fromkeys(self._main_columns + self._grid_columns)))
+        columns = list(dict.fromkeys(self._main_columns + self._grid_columns))
+        named = [c for name in options.columns for c in columns if name in (c.target, c.key)]
+        self.columns_of_any_transform = list(dict.fromkeys(named if options.columns else columns))
+        self._shown = [c for c in self.columns_of_any_transform if c.transform == options.transform]
         self.records = tuple(
             without_repeats(
                 record
@@ -79,13 +107,19 @@ class Results:
                 if any(column.holds(record) for column in self._shown)
             )
         )
-        """Those of the rows and columns shown, each cell once."""
-        self.scope: Scope = self.options.nodes or _common_scope(self.records)
+        """Those of the task, transform, rows and columns shown, each cell once."""
+        of_task = [record for row in every for record in row.records]
+        self.scope: Scope = options.nodes or _common_scope(self.records or of_task)
         """The nodes that every table scores."""
+        self.task = (
+            newest(of_task).listing.task if of_task else registry().tasks[DEFAULT_TASK].facts
+        )
+        self.metric = self.task.metrics[0]
+        """The task's main metric."""
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        """The records as in results.csv, but with `accuracy` and `macro_f1` of `scope`."""
+        """The records as in results.csv, but with the metrics of `scope`."""
         return results_frame(
             r.model_copy(update={"listing": r.listing.model_copy(update={"scope": self.scope})})
             for r in self.records
@@ -102,7 +136,8 @@ class Results:
 
     def splits(self, row: Row) -> list[Column]:
         """All the splits of a row's experiment, also those that the options hide."""
-        return self._grid_columns if row.listing.grid else self._main_columns
+        columns = self._grid_columns if row.listing.grid else self._main_columns
+        return [column for column in columns if column.transform == self.options.transform]
 
     def column_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         return name_columns(columns, self._domains, self.options.rename)
@@ -123,7 +158,7 @@ class Results:
         return None if declared and found and declared not in found else spec
 
     def is_published(self, record: Record) -> bool:
-        return record.status == "ok" and record.cell.key in self._standing
+        return record.status == "ok" and record.cell.identity() in self._standing
 
     def is_unlike_published(self, row: Row, column: Column) -> bool:
         """Whether a zero-shot row had other graphs or scored nodes than the published rows."""
@@ -155,33 +190,39 @@ class Results:
             for hardware in sorted(set(map(_hardware, finished)))
         }
 
-    def score(self, row: Row, column: Column, metric: str = "accuracy") -> Entry:
-        """The mean of a field of the records' scores, such as `accuracy` or `macro_f1`."""
+    def score(self, row: Row, column: Column, metric: str | None = None) -> Entry:
+        """The mean of a metric over the seeds; by default, of the task's main one."""
 
         def measure(record: Record) -> float | None:
-            return (
-                getattr(record.scores[self.scope], metric) if self.scope in record.scores else None
-            )
+            score = record.scores.get(self.scope)
+            return score.metrics.get(metric or self.metric.name) if score else None
 
         runs = self.runs(row, column)
         entry = runs.entry(measure, missing="not scored")
         if entry.value is None:
             return entry
-        notes = list(entry.notes)
+        texts = dict.fromkeys(text for record in runs.finished for text in record.notes)
+        notes = [*entry.notes, *map(Note, texts)]
         if rate := np.mean([record.scores[self.scope].abstention for record in runs.finished]):
             notes.append(Note(f"Abstained on {rate:.3g}% of the nodes, which count as wrong."))
         if any(record.listing.development_graph for record in runs.finished):
             notes.append(Note("Optimistic: the method was developed on this graph."))
         return replace(entry, notes=tuple(notes))
 
+    def draw(self, record: Record) -> int | None:
+        """The seed, where it decides what the task scores."""
+        return record.cell.seed if self.task.uses_seed else None
+
     def why_incomparable(self, runs: Iterable[Runs]) -> str | None:
         """Why the runs' scores cannot be compared, if they cannot."""
         records = [r for some in runs for r in some.finished if self.scope in r.scores]
-        if data := [field for field in disagreements(records) if field.startswith("data")]:
-            return f"they differ in {', '.join(data)}"
-        masks = {record.scores[self.scope].mask: record for record in records}
-        if len({record.scored_nodes(self.scope).tobytes() for record in masks.values()}) > 1:
-            return "they were scored on different samples of nodes"
+        if inputs := [f for f in disagreements(records) if f.startswith(("data", "task"))]:
+            return f"they differ in {', '.join(inputs)}"
+        for same_draw in grouped(records, self.draw).values():
+            masks = {mask: r for r in same_draw if (mask := r.scores[self.scope].mask)}
+            is_mixed = len({record.cell.sample for record in records}) > 1 and self.task.uses_seed
+            if is_mixed or len({r.scored_nodes(self.scope).tobytes() for r in masks.values()}) > 1:
+                return "they were scored on different samples of nodes"
         return None
 
     def why_rows_incomparable(self, rows: Sequence[Row], column: Column) -> str | None:
@@ -194,7 +235,7 @@ class Results:
         return cause
 
     def change(self, row: Row, column: Column, base: Row, base_column: Column) -> Entry:
-        """The accuracy of a row on a split, less that of another row or split."""
+        """The score of a row on a split, minus that of another row or split."""
         after, before = self.score(row, column).value, self.score(base, base_column).value
         if after is None or before is None:
             return Entry()
@@ -225,22 +266,51 @@ class Results:
         }
         if self.why_incomparable([opponent, *(self.runs(row, column) for row in scores)]):
             return {}
-        theirs = self._bits(opponent)
-        p = holm([paired_p_value(self._bits(self.runs(row, column)), theirs) for row in scores])
+        if not all(record.correct for record in opponent.finished):
+            return {}
+        p = holm([paired_p_value(*self._bits(self.runs(row, column), opponent)) for row in scores])
         return {row: (scores[row] - base, p) for row, p in zip(scores, p, strict=True)}
 
-    def _bits(self, runs: Runs) -> NDArray[np.bool_]:
-        """Seeds × scored nodes: was the node classified rightly?"""
-        return np.stack([r.correct_nodes()[r.scored_nodes(self.scope)] for r in runs.finished])
+    def _bits(self, *pair: Runs) -> list[NDArray[np.bool_]]:
+        """For each, seeds × the nodes that every seed scored: was the node classified rightly?"""
+        masks = [record.scored_nodes(self.scope) for runs in pair for record in runs.finished]
+        shared = np.all(masks, axis=0)
+        return [np.stack([r.correct_nodes()[shared] for r in runs.finished]) for runs in pair]
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
             self._warned.add(message)
             log.warning("%s", message)
 
-    def _opponent(self, rows: Sequence[Row]) -> Row:
-        name = str(self.options.against)
-        found = [row for row in rows if row.name == name] or _matching(name, rows)
+    def _check_names(self, rows: Sequence[Row], records: Sequence[Record]) -> None:
+        """A name that an option gives must occur, though not in every task."""
+        options = self.options
+        for name in (*options.rows, *filter(None, [options.against])):
+            if not _matching(name, rows):
+                raise unknown("row", name, {row.name for row in rows})
+        columns = find_columns(records, self._domains) if options.columns else []
+        for kind, names, known in (
+            ("row or graph", options.rename, self.names),
+            ("column", options.columns, {n for c in columns for n in (c.target, c.key)}),
+            ("task", [options.task], {task for task, _ in self._rows_by_task}),
+            ("transform", [options.transform], {r.cell.transform or "none" for r in records}),
+        ):
+            for given in filter(None, names):
+                if given not in known:
+                    raise unknown(kind, given, known)
+
+    def _chosen_task(self) -> tuple[str, int | None]:
+        name, shots = self.options.task or DEFAULT_TASK, self.options.shots
+        counts = [count for task, count in self._rows_by_task if task == name] or [None]
+        if shots not in counts and (shots or len(counts) > 1):
+            choices = " or ".join(f"--shots {count}" for count in counts if count)
+            raise UsageError(f"For these records, give {choices or '--task with --shots'}.")
+        return name, shots or counts[0]
+
+    def _opponent(self, rows: Sequence[Row]) -> Row | None:
+        name = self.options.against
+        if not (found := _matching(name, rows) if name else []):
+            return None
         if len(found) > 1:
             choices = "; ".join(row.name for row in found)
             raise UsageError(f"--against {name} fits several rows. Name one of: {choices}.")
@@ -252,9 +322,6 @@ class Results:
 
     def _renamed(self, rows: Sequence[Row]) -> dict[Row, Row]:
         rename = self.options.rename
-        for old in rename:
-            if old not in self.names:
-                raise unknown("row or graph", old, self.names)
         renamed: dict[Row, Row] = {}
         for row in rows:
             old = row.name if row.name in rename else row.listing.label
@@ -264,25 +331,14 @@ class Results:
             renamed[row] = replace(row, name=name, display_name=name) if old in rename else row
         return renamed
 
-    def _chosen(self, columns: Sequence[Column]) -> list[Column]:
-        chosen = []
-        for name in self.options.columns:
-            if not (found := [column for column in columns if name in (column.target, column.key)]):
-                raise unknown("column", name, {n for c in columns for n in (c.target, c.key)})
-            chosen += found
-        return list(dict.fromkeys(chosen or columns))
-
 
 def _matching(name: str, rows: Sequence[Row]) -> list[Row]:
     """The rows of this name; failing that, of this label; failing that, of this method."""
-    found = (
+    return (
         [row for row in rows if row.name == name]
         or [row for row in rows if row.listing.label == name]
         or [row for row in rows if row.method == name]
     )
-    if not found:
-        raise unknown("row", name, {row.name for row in rows})
-    return found
 
 
 def _common_scope(records: Sequence[Record]) -> Scope:

@@ -21,6 +21,11 @@ class Row:
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
 
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The settings that differ from the method's defaults."""
+        return newest(self.records).cell.changed
+
     def differences(self, other: "Row") -> list[str]:
         """The settings, and other parts of the identity, that tell the two rows apart."""
         names = dict.fromkeys([*self.identity, *other.identity])
@@ -29,7 +34,7 @@ class Row:
 
 def find_rows(records: Iterable[Record]) -> list[Row]:
     """The rows in the suite's order."""
-    groups = grouped(records, _key)
+    groups = grouped(records, lambda r: r.cell.identity("sources", "target", "seed", "transform"))
     members = [groups[key] for key in sorted(groups)]
     pairs = sorted(((newest(group), group) for group in members), key=lambda p: _order(p[0]))
     firsts = [first for first, _ in pairs]
@@ -60,11 +65,6 @@ def numbered(names: Sequence[str]) -> list[str]:
     return taken
 
 
-def _key(record: Record) -> str:
-    row = record.cell.model_dump(mode="json", exclude={"sources", "target", "seed"})
-    return json.dumps(row, sort_keys=True)
-
-
 def _identity(record: Record) -> dict[str, Any]:
     cell = record.cell
     own = {
@@ -87,7 +87,7 @@ def _order(record: Record) -> tuple[Any, ...]:
         (name, value if isinstance(value, int | float) else 0, spell(value))
         for name, value in listing.grid.items()
     ]
-    return listing.position, grid, listing.label, len(listing.changed)
+    return listing.position, grid, listing.label, len(record.cell.changed)
 
 
 def _distinct_names(records: Sequence[Record], name: Callable[[Listing], str]) -> list[str]:
@@ -107,7 +107,7 @@ def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
     identities = [_identity(record) for record in rivals]
     details = []
     for record, identity in zip(rivals, identities, strict=True):
-        chosen = record.listing.changed | record.listing.grid
+        chosen = record.cell.changed | record.listing.grid
         parts = []
         for name, value in identity.items():
             if all(other.get(name) == value for other in identities):

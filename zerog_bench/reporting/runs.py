@@ -52,7 +52,11 @@ class Runs:
         values = [value for record in self.finished if (value := measure(record)) is not None]
         if len(values) < len(self.finished):
             return Entry(text=missing)
-        notes = [Note(f"Training capped at {count(self.cap, 'step')}.")] if self.cap else []
+        notes = []
+        if self.cap:
+            notes.append(Note(f"Training capped at {count(self.cap, 'step')}.", kind="capped"))
+        if stale := dict.fromkeys(part for record in self.finished for part in record.stale):
+            notes.append(Note(f"Out of date, after a change in {', '.join(stale)}. Run it again."))
         if statuses:
             total = len(values) + len(self.unfinished)
             notes.append(

@@ -18,6 +18,8 @@ class Note:
     text: str
     mark: str = ""
     """A symbol such as †. Without one, the note gets the next free letter."""
+    kind: str = ""
+    """`capped` for the note on capped training, which figures show in their own way."""
 
 
 @dataclass(frozen=True)

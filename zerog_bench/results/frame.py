@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from zerog_bench.results.merging import fingerprint_digest, read_folders, without_repeats
-from zerog_bench.results.published import not_rerun, published_records
-from zerog_bench.results.record import Record
+from zerog_bench.results.published import with_published
+from zerog_bench.results.record import DEFAULT_TASK, Record
 
 _COLUMNS = {
     "method": "str",
@@ -43,6 +43,14 @@ _COLUMNS = {
     "reason": "str",
     "figures": "str",
     "precision": "str",
+    "task": "str",
+    "shots": "Int64",
+    "transform": "str",
+    "metric": "str",
+    "score": "float64",
+    "metrics": "str",
+    "stale": "str",
+    "record": "str",
 }
 
 
@@ -61,14 +69,15 @@ def results_frame(records: Iterable[Record]) -> pd.DataFrame:
 
 def load_results(*folders: str | Path, leaderboard: bool = False) -> pd.DataFrame:
     """The cells of results folders, as in results.csv. `leaderboard` adds the published ones."""
-    own = read_folders(folders, leaderboard)
-    return results_frame([*own, *not_rerun(published_records() if leaderboard else [], own)])
+    own, _, standing = with_published(read_folders(folders, leaderboard), leaderboard)
+    return results_frame([*own, *standing])
 
 
 def _order(record: Record) -> tuple[Any, ...]:
     cell, listing = record.cell, record.listing
     row = (listing.position, listing.label, _json(cell.settings), cell.encoder or "")
-    return *row, cell.target, cell.sources, cell.seed or 0
+    task = (cell.task != DEFAULT_TASK, cell.task, cell.shots or 0, cell.transform)
+    return *task, *row, cell.target, cell.sources, cell.seed or 0
 
 
 def _json(value: Any) -> str:
@@ -95,13 +104,20 @@ def _flat(record: Record) -> dict[str, Any]:
         "reason": record.reason or "",
         "figures": _json(record.figures),
         "precision": (record.fingerprint and record.fingerprint.precision) or "",
+        "task": cell.task,
+        "shots": cell.shots,
+        "transform": cell.transform,
+        "metric": record.metric.name,
+        "stale": ", ".join(record.stale),
+        "record": record.stem,
     }
     if record.status != "ok":
         return row
     row |= {name: getattr(record, name) for name in _COLUMNS if name.endswith("_parameters")}
     row |= record.model_dump(include={"fit_seconds", "predict_seconds", "peak_memory_bytes"})
-    row |= {f"accuracy_{name}": score.accuracy for name, score in record.scores.items()}
+    row |= {f"accuracy_{name}": s.metrics.get("accuracy") for name, s in record.scores.items()}
     if score := record.scores.get(scope):
-        row |= score.model_dump(include={"accuracy", "macro_f1", "abstention"})
-        row["scored_nodes"] = score.nodes
+        row |= {name: score.metrics.get(name) for name in ("accuracy", "macro_f1")}
+        row |= {"score": score.metrics[record.metric.name], "metrics": _json(score.metrics)}
+        row |= {"scored_nodes": score.nodes, "abstention": score.abstention}
     return row | (record.training.model_dump() if record.training else {"capped": False})

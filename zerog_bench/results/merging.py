@@ -1,12 +1,13 @@
 """Reads several results folders as one, and settles which record stands for a cell."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from zerog_bench.errors import UsageError
-from zerog_bench.results.record import Record
+from zerog_bench.results.record import Fingerprint, Record, kind_of_file
 from zerog_bench.results.store import Store
 from zerog_bench.system.files import digest
 
@@ -52,26 +53,66 @@ def newest(records: Sequence[Record]) -> Record:
 
 
 def without_repeats(records: Iterable[Record]) -> list[Record]:
-    """One record a cell, a finished one if there is any.
+    """One record a cell: a finished one if there is any, and a current one before a stale one.
 
     Finished records whose fingerprints disagree are different results, so each of them stays.
     """
     kept = []
-    for _, repeats in sorted(grouped(records, lambda record: record.cell.key).items()):
-        versions = grouped((r for r in repeats if r.status == "ok"), fingerprint_digest)
-        kept += [newest(versions[key]) for key in sorted(versions, key=str)] or [newest(repeats)]
+    for _, repeats in sorted(grouped(records, lambda record: record.cell.identity()).items()):
+        finished = [record for record in repeats if record.status == "ok"]
+        left = [record for record in finished if not record.stale] or finished or [newest(repeats)]
+        while left:
+            kept.append(latest := newest(left))
+            left = [record for record in left if disagreements([record, latest])]
     return kept
 
 
 def disagreements(records: Iterable[Record]) -> list[str]:
-    """The fields of the fingerprint in which the records differ, such as `code` or `data`."""
-    prints = [record.fingerprint.identity() for record in records if record.fingerprint]
+    """The fields of the fingerprint in which the records differ, such as `code` or `data`.
+
+    Graphs and files count only between records that both have them.
+    """
+    prints = [record.fingerprint for record in records if record.fingerprint]
     differing = []
-    for field, first in prints[0].items() if prints else ():
-        values = [fingerprint[field] for fingerprint in prints]
-        if isinstance(first, dict):
-            parts = grouped((item for value in values for item in value.items()), lambda i: i[0])
-            differing += [f"{field} ({key})" for key in sorted(parts) if len(set(parts[key])) > 1]
-        elif len(set(values)) > 1:
+    for field in Fingerprint.model_fields if len(prints) > 1 else ():
+        values = [getattr(fingerprint, field) for fingerprint in prints]
+        if field in ("data", "files", "read"):
+            hashes = grouped(
+                {item for value in values for item in (value or {}).items()}, itemgetter(0)
+            )
+            names = sorted(name for name in hashes if len(hashes[name]) > 1)
+            differing += [kind_of_file(n) if field == "read" else f"{field} ({n})" for n in names]
+        elif field != "precision" and len(set(values)) > 1:
             differing.append(field)
     return differing
+
+
+def aligned(records: Sequence[Record]) -> list[Record]:
+    """The records, with the differences between their cells removed that change no result.
+
+    An encoder that goes by several names gets its commonest one. A record from before its method
+    gained a setting gets that setting's default, provided that the code is the same.
+    """
+    names: dict[str | None, Counter[str | None]] = defaultdict(Counter)
+    defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    for record in sorted(records, key=lambda record: record.finished.timestamp(), reverse=True):
+        if made := record.fingerprint:
+            cell = record.cell
+            names[made.encoder][cell.encoder] += 1
+            unchanged = {k: v for k, v in cell.settings.items() if k not in cell.changed}
+            defaults[cell.method, made.code] |= unchanged
+    usual = {key: min(seen, key=lambda n: (-seen[n], str(n))) for key, seen in names.items()}
+
+    def align(record: Record) -> Record:
+        if not (made := record.fingerprint):
+            return record
+        cell, encoder = record.cell, usual[made.encoder]
+        settings = defaults[cell.method, made.code] | cell.settings
+        if cell.encoder and settings.get("encoder") == cell.encoder:
+            settings["encoder"] = encoder
+        if (settings, encoder) == (cell.settings, cell.encoder):
+            return record
+        cell = cell.model_copy(update={"settings": settings, "encoder": encoder})
+        return record.model_copy(update={"cell": cell, "stored_as": record.stem})
+
+    return [align(record) for record in records]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from zerog_bench.results.merging import disagreements, grouped
+from zerog_bench.results.merging import aligned, disagreements, grouped
 from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
 
@@ -14,22 +14,23 @@ def published_records() -> list[Record]:
     return Store(FOLDER).records()
 
 
-def not_rerun(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
-    """The published records that the user's finished ones leave standing.
+def with_published(
+    own: Sequence[Record], leaderboard: bool
+) -> tuple[list[Record], list[Record], list[Record]]:
+    """The user's records, the published ones, and those of the latter that are left standing.
 
     A rerun replaces its own seed. If its code, data or encoder has changed, it replaces the other
     seeds too, since they could not be averaged with it.
     """
-    reruns = grouped((record for record in own if record.status == "ok"), _without_seed)
-    return [
+    both = aligned([*own, *(published_records() if leaderboard else ())])
+    own, published = both[: len(own)], both[len(own) :]
+    reruns = grouped((r for r in own if r.status == "ok"), lambda r: r.cell.identity("seed"))
+    standing = [
         record
         for record in published
         if not any(
-            rerun.cell == record.cell or disagreements([rerun, record])
-            for rerun in reruns.get(_without_seed(record), ())
+            rerun.cell.seed == record.cell.seed or disagreements([rerun, record])
+            for rerun in reruns.get(record.cell.identity("seed"), ())
         )
     ]
-
-
-def _without_seed(record: Record) -> str:
-    return record.cell.model_copy(update={"seed": None}).key
+    return own, published, standing

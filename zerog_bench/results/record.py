@@ -1,18 +1,20 @@
 """The record: everything that is known about one cell, stored as one JSON file."""
 
-import base64
+import json
 import math
-import zlib
+from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from zerog_bench.results.packing import unpack, unpack_integers
 from zerog_bench.system.files import digest, slug
 
-FORMAT = 1
+FORMAT = 2
+DEFAULT_TASK = "zero-shot"
 
 Scope = Literal["test", "all"]
 """Which nodes are scored: the test nodes, or all labelled nodes."""
@@ -20,7 +22,9 @@ SplitKind = Literal["in-domain", "cross-domain"]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    """A field that a later release adds is passed over, so the record still opens."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore")
 
 
 class Sample(_Part):
@@ -31,11 +35,13 @@ class Sample(_Part):
 
 
 class Cell(_Part):
-    """One method with its settings, on one split, with one seed: a record's identity."""
+    """One method with its settings, on one split, with one task, transform and seed."""
 
     method: str
     settings: dict[str, Any]
     """All of them, defaults included."""
+    changed: dict[str, Any] = {}
+    """The settings that differ from the method's defaults."""
     encoder: str | None
     """None, like `max_tokens`, for a method that uses no encoder."""
     max_tokens: int | None
@@ -43,14 +49,23 @@ class Cell(_Part):
     """Sorted. Empty for a method that ignores sources."""
     target: str
     seed: int | None
-    """None for a method that ignores the seed."""
+    """None where the method, the task and the transform all ignore the seed."""
     sample: Sample | None = None
+    task: str = DEFAULT_TASK
+    shots: int | None = None
+    transform: str = ""
+    """With its value, as in `rewire=0.5`."""
 
     @property
     def key(self) -> str:
-        """The stem of the cell's file names."""
-        identity = digest(self.model_dump(mode="json"))
-        return f"{slug(self.method)}.{slug(self.target)}.{identity}"
+        """The stem of the cell's file names. A new field or setting with a default leaves it be."""
+        name = digest(self.model_dump(mode="json", exclude={"settings"}, exclude_defaults=True))
+        return f"{slug(self.method)}.{slug(self.target)}.{name}"
+
+    def identity(self, *ignored: str) -> str:
+        """Equal for cells of equal values, whichever of those were the defaults at the time."""
+        values = self.model_dump(mode="json", exclude={"changed", *ignored})
+        return json.dumps(values, sort_keys=True)
 
 
 class Fingerprint(_Part):
@@ -65,11 +80,58 @@ class Fingerprint(_Part):
     files: dict[str, str]
     """The content of the files that settings name, by setting."""
     code: str
+    """The syntax tree of the method's own module, and the declarations that bear on its results."""
+    read: dict[str, str] | None = None
+    """The other modules and files that the job read. None in a record from format 1."""
+    task: str | None = None
+    """The code of a task or transform that is not built in."""
     harness: int
 
     def identity(self) -> dict[str, Any]:
         """The parts in which two results must agree to be averaged or compared."""
-        return self.model_dump(exclude={"precision"})
+        return self.model_dump(exclude={"precision"}, exclude_defaults=True)
+
+
+def kind_of_file(name: str) -> str:
+    """How messages refer to an entry of `Fingerprint.read`."""
+    return f"{'code' if name.endswith('.py') else 'files'} ({name})"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One of the numbers that a task returns, and how tables show it."""
+
+    name: str
+    title: str = ""
+    """As it stands within a sentence. By default, the name."""
+    _: KW_ONLY
+    short: str = ""
+    """For a column's heading. By default, the title."""
+    unit: str = ""
+    best: Literal["highest", "lowest"] = "highest"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "title", self.title or self.name)
+        object.__setattr__(self, "short", self.short or self.title)
+        if self.best not in ("highest", "lowest"):
+            raise ValueError(f'best is "highest" or "lowest", not {self.best!r}.')
+
+    @property
+    def sign(self) -> int:
+        """Times a value, this gives a number of which more is better."""
+        return 1 if self.best == "highest" else -1
+
+
+class TaskFacts(_Part):
+    """What tables need to know about a task, so that they need not load its plugin."""
+
+    title: str
+    metrics: tuple[Metric, ...]
+    """The main one first."""
+    protocol: str = ""
+    baseline: str = ""
+    scores_nodes: bool = False
+    uses_seed: bool = False
 
 
 class Split(_Part):
@@ -91,16 +153,17 @@ class Listing(_Part):
     splits: tuple[Split, ...]
     """The splits that the cell stands for: its own, or, where the method ignores sources, all
     that the suite has for the target. Empty for a target that was run with no sources."""
-    changed: dict[str, Any]
-    """The settings that differ from the method's defaults."""
+    task: TaskFacts
     grid: dict[str, Any] = {}
     """The settings that the suite's grid varies, with this cell's values."""
     uses_sources: bool
     uses_structure: bool
     uses_semantics: bool
     semi_supervised: bool = False
+    """It had labels of the target that the other methods did not have."""
     development_graph: bool = False
     """The method's settings were chosen on this target."""
+    variant_of: str | None = None
     ablation_of: str | None = None
     citation: str | None = None
 
@@ -119,30 +182,35 @@ def merge_listings(*listings: Listing) -> tuple[Listing, ...]:
     return tuple(merged[grid] for grid in sorted(merged))
 
 
-def pack(bits: NDArray[np.bool_]) -> str:
-    return base64.b64encode(zlib.compress(np.packbits(bits).tobytes())).decode()
-
-
-def unpack(packed: str, count: int) -> NDArray[np.bool_]:
-    try:
-        raw = np.frombuffer(zlib.decompress(base64.b64decode(packed)), dtype=np.uint8)
-    except zlib.error as error:
-        raise ValueError("packed bits are damaged") from error
-    return np.unpackbits(raw, count=count).astype(bool)
-
-
 class Score(_Part):
-    """The result on one set of nodes. Rates are in percent."""
+    """The result on one set of nodes."""
 
-    accuracy: float
-    macro_f1: float
-    majority_accuracy: float
-    """Of always naming the commonest class among these nodes."""
-    majority_macro_f1: float
-    abstention: float
-    nodes: int
-    mask: str
+    metrics: dict[str, float]
+    baseline: dict[str, float] = {}
+    """The metrics of the task's trivial answer, such as always naming the commonest class."""
+    abstention: float = 0
+    """In percent."""
+    nodes: int | None = None
+    """None, like `mask`, for a task that does not score nodes."""
+    mask: str | None = None
     """One packed bit for each node of the target: is it in this set?"""
+
+    def __getattr__(self, name: str) -> float:
+        """A metric can be read as an attribute, as in `score.accuracy`."""
+        try:
+            return float(vars(self)["metrics"][name])
+        except KeyError:
+            raise AttributeError(name) from None
+
+
+class NodeResults(_Part):
+    """Packed integers with one value for each node of the target."""
+
+    classes: tuple[str, ...]
+    """The names that `predicted` and `labels` point to. −1 is no class."""
+    predicted: str
+    labels: str
+    degrees: str
 
 
 class GraphFacts(_Part):
@@ -187,6 +255,12 @@ class Record(_Part):
     """None only where the data or the encoder could not be had."""
     scores: dict[Scope, Score] = {}
     """Both scopes; with a sample, only the one that it was drawn from."""
+    notes: tuple[str, ...] = ()
+    """What the task has to say about this result. Tables print these as footnotes."""
+    stale: tuple[str, ...] = ()
+    """What had changed since this result, when `run` last looked."""
+    nodes: NodeResults | None = None
+    """None for a task that classifies no nodes, and in a record from format 1."""
     correct: str | None = None
     """One packed bit for each node of the target: was it classified rightly?"""
     fit_seconds: float | None = None
@@ -201,14 +275,32 @@ class Record(_Part):
     hardware: str | None = None
     """Timings are comparable only between records where this is equal."""
     versions: dict[str, str] = {}
+    provider: str = ""
+    """The distribution, or the name of the plugin file, that the method came from."""
+    provider_version: str = ""
+    stored_as: str = Field("", exclude=True)
+    """The stem of the record's file, where that is not the cell's key."""
+
+    @property
+    def stem(self) -> str:
+        return self.stored_as or self.cell.key
+
+    @property
+    def metric(self) -> Metric:
+        """The task's main metric."""
+        return self.listing.task.metrics[0]
 
     def scored_nodes(self, scope: Scope) -> NDArray[np.bool_]:
         """For each node of the target: is it scored?"""
-        return unpack(self.scores[scope].mask, self.graphs[self.cell.target].nodes)
+        return unpack(self.scores[scope].mask or "", self.graphs[self.cell.target].nodes)
 
     def correct_nodes(self) -> NDArray[np.bool_]:
         """For each node of the target: was it classified rightly?"""
         return unpack(self.correct or "", self.graphs[self.cell.target].nodes)
+
+    def predicted_classes(self) -> NDArray[np.int64] | None:
+        """For each node of the target: its position among `nodes.classes`, or −1."""
+        return unpack_integers(self.nodes.predicted) if self.nodes else None
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:
@@ -217,7 +309,10 @@ class Record(_Part):
         if not (self.scores and self.fingerprint and self.cell.target in self.graphs):
             raise ValueError("a finished cell lacks its scores, fingerprint or target")
         for scope, score in self.scores.items():
-            accuracy = 100 * self.correct_nodes()[self.scored_nodes(scope)].mean()
-            if not math.isclose(accuracy, score.accuracy, abs_tol=1e-6):
-                raise ValueError("the accuracy disagrees with the per-node results")
+            if any(metric.name not in score.metrics for metric in self.listing.task.metrics):
+                raise ValueError("a finished cell lacks one of its task's metrics")
+            if self.correct:
+                share = 100 * self.correct_nodes()[self.scored_nodes(scope)].mean()
+                if not math.isclose(share, score.metrics[self.metric.name], abs_tol=1e-6):
+                    raise ValueError("the score disagrees with the per-node results")
         return self

@@ -1,4 +1,4 @@
-"""A results folder: one record for each cell, with its predictions beside it."""
+"""A results folder: one record for each cell, with its predictions and scores beside it."""
 
 import json
 import logging
@@ -7,7 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from zerog_bench.errors import UsageError
+from zerog_bench.results.migration import from_format_1
 from zerog_bench.results.record import FORMAT, Cell, Record
 from zerog_bench.system.files import digest, write_text
 
@@ -19,10 +22,18 @@ class Store:
     folder: Path
 
     def record_path(self, cell: Cell) -> Path:
-        return self.folder / "records" / f"{cell.key}.json"
+        return self._paths(cell.key)[0]
 
     def predictions_path(self, cell: Cell) -> Path:
-        return self.folder / "predictions" / f"{cell.key}.csv"
+        return self._paths(cell.key)[1]
+
+    def scores_path(self, cell: Cell) -> Path:
+        return self._paths(cell.key)[2]
+
+    def _paths(self, stem: str) -> list[Path]:
+        """The record comes first."""
+        kinds = {"records": "json", "predictions": "csv", "scores": "npy"}
+        return [self.folder / kind / f"{stem}.{suffix}" for kind, suffix in kinds.items()]
 
     def read(self, cell: Cell) -> Record | None:
         """The cell's record; None where it is missing or damaged."""
@@ -31,15 +42,36 @@ class Store:
         except (FileNotFoundError, ValueError):
             return None
 
-    def records(self) -> list[Record]:
+    def records(self, *, quietly: bool = False) -> list[Record]:
         """Every sound record. The damaged ones are named in a warning."""
         found = []
         for path in sorted((self.folder / "records").glob("[!.]*.json")):
             try:
                 found.append(_parse(path))
+            except FileNotFoundError:
+                continue  # A run beside this one has just set it aside.
             except ValueError:
-                log.warning("%s is damaged and is left out; `run` computes its cell again.", path)
+                if not quietly:
+                    log.warning(
+                        "%s is damaged and is left out; `run` computes its cell again.", path
+                    )
         return found
+
+    def upgrade(self) -> None:
+        """Store the records of an earlier format in today's, under their cells' names.
+
+        One whose name is taken stays as it is: it was made under other defaults.
+        """
+        with FileLock(self.folder / ".upgrade.lock"):
+            older = [record for record in self.records() if record.stored_as]
+            for record in sorted(older, key=lambda record: record.finished, reverse=True):
+                taken = self.read(record.cell)
+                if taken is None or taken.model_dump() == record.model_dump():
+                    old, *beside = self._paths(record.stem)
+                    self.write(record)
+                    for source, new in zip(beside, self._paths(record.cell.key)[1:], strict=True):
+                        _move(source, new)
+                    old.unlink()
 
     def write(self, record: Record) -> None:
         if record.status != "ok":
@@ -48,13 +80,14 @@ class Store:
 
     def set_aside(self, cell: Cell) -> None:
         """Move a finished result out of the tables' sight, in case its fingerprint comes back."""
-        record, predictions = self.read(cell), self.predictions_path(cell)
+        record, paths = self.read(cell), self._paths(cell.key)
         if record and record.status == "ok" and record.fingerprint:
-            stem = f"{digest(record.fingerprint.model_dump())}.{cell.key}"
+            made = digest([record.fingerprint.model_dump(), record.cell.settings])
             # The record goes first: a kill must not leave it beside another's predictions.
-            _move(self.record_path(cell), self.folder / "replaced" / f"{stem}.json")
-            _move(predictions, self.folder / "replaced" / f"{stem}.csv")
-        predictions.unlink(missing_ok=True)
+            for path in paths:
+                _move(path, self.folder / "replaced" / f"{made}.{path.name}")
+        for path in paths[1:]:
+            path.unlink(missing_ok=True)
 
     def discard(self, cell: Cell) -> None:
         """Set a cell's results aside for good: `restore` no longer finds them."""
@@ -68,16 +101,17 @@ class Store:
             with suppress(FileNotFoundError, ValueError):
                 if holds(record := _parse(path)):
                     self.set_aside(cell)
-                    _move(path.with_suffix(".csv"), self.predictions_path(cell))
-                    _move(path, self.record_path(cell))
+                    for destination in reversed(self._paths(cell.key)):
+                        _move(path.with_suffix(destination.suffix), destination)
                     return record
         return None
 
 
 def _move(source: Path, destination: Path) -> None:
-    destination.parent.mkdir(exist_ok=True)
-    with suppress(FileNotFoundError):
-        source.replace(destination)
+    if source.exists():
+        destination.parent.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            source.replace(destination)
 
 
 def _parse(path: Path) -> Record:
@@ -88,7 +122,12 @@ def _parse(path: Path) -> Record:
             f"{path} has record format {version}, and this zerog-bench reads up to {FORMAT}. "
             "Upgrade zerog-bench, or use another results folder."
         )
+    if version == 1:
+        try:
+            content = from_format_1(content, path.stem)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise ValueError("a part of the record is missing") from error
     record = Record.model_validate(content)
-    if not path.stem.endswith(record.cell.key):
+    if not path.stem.endswith(record.stem):
         raise ValueError("the record is not the one that its file name says")
     return record

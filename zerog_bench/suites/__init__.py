@@ -12,6 +12,9 @@ def zerog_suites() -> list[SuiteSpec]:
         SuiteSpec("quick", folder / "quick.toml"),
         SuiteSpec("open", folder / "open.toml", leaderboard=True),
         SuiteSpec("leaderboard", folder / "leaderboard.toml", leaderboard=True),
+        SuiteSpec("few-shot", folder / "few-shot.toml"),
+        SuiteSpec("links", folder / "links.toml"),
+        SuiteSpec("robustness", folder / "robustness.toml"),
         SuiteSpec("paper", folder / "paper.toml"),
         SuiteSpec("sensitivity", folder / "sensitivity.toml"),
     ]

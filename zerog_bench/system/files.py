@@ -13,6 +13,22 @@ from pathlib import Path
 
 import platformdirs
 
+Stamp = tuple[int, ...]
+
+
+def absolute(path: str | Path) -> Path:
+    """Without `..`, but with its links, whose targets may change."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def stamp_of(path: str | Path) -> Stamp | None:
+    """What changes whenever a file is written. None where there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 (this runs for every file that a plugin opens)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
 
 def cache_dir() -> Path:
     """The folder for everything that can be computed again."""

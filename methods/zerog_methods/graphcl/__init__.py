@@ -5,7 +5,6 @@ from typing import Literal
 from pydantic import Field
 
 from zerog_bench import MethodSpec
-from zerog_bench import Settings as Settings
 from zerog_methods.dgi import InfomaxSettings
 
 Augmentation = Literal["edge", "mask", "node", "subgraph"]

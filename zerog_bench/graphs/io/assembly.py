@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.edges import both_ways, edge_codes
 from zerog_bench.graphs.io.sheets import STRING, Sheet, quoted, tidy
 from zerog_bench.graphs.types import UNLABELLED, Graph
 
@@ -163,22 +164,9 @@ def _undirected(
     sources: NDArray[np.int64], targets: NDArray[np.int64], num_nodes: int, cleaning: Counter[str]
 ) -> NDArray[np.int64]:
     """From two lists of E ends to a sorted 2 × E′ array with each edge in both directions."""
-    proper = sources != targets
-    # One integer for each edge: a flat sort is far quicker than one over pairs.
-    directed = _sorted_distinct((sources * num_nodes + targets)[proper])
-    reverse = directed % num_nodes * num_nodes + directed // num_nodes
-    both = _sorted_distinct(np.concatenate([directed, reverse]))
-    cleaning[SELF_LOOPS] += len(proper) - int(proper.sum())
-    cleaning[DUPLICATES] += int(proper.sum()) - len(directed)
-    cleaning[REVERSES] += len(directed) - len(both) // 2
-    edges = np.empty((2, len(both)), dtype=np.int64)
-    np.divmod(both, num_nodes, out=(edges[0], edges[1]))
+    directed = edge_codes(np.stack([sources, targets]), num_nodes)
+    edges, loops = both_ways(directed, num_nodes), int(np.sum(sources == targets))
+    cleaning[SELF_LOOPS] += loops
+    cleaning[DUPLICATES] += len(sources) - loops - len(directed)
+    cleaning[REVERSES] += len(directed) - edges.shape[1] // 2
     return edges
-
-
-def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Sorts in place. `np.unique` hashes integers, which is many times slower at this size."""
-    keys.sort()
-    first = np.ones(len(keys), dtype=bool)
-    first[1:] = keys[1:] != keys[:-1]
-    return keys[first]

@@ -1,6 +1,7 @@
 """Finds an encoder's files, by name or folder, and names their content. No model is loaded."""
 
 import json
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from zerog_bench.errors import Unavailable
-from zerog_bench.system.files import digest, file_digest
+from zerog_bench.system.files import Stamp, absolute, digest, file_digest, stamp_of
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
@@ -36,6 +37,15 @@ class EncoderFiles:
     """A hash of the content, so that a copy in a folder equals its download."""
 
 
+def one_spelling(name: str) -> str:
+    """A folder's path from the working folder if it lies there, and otherwise from the root."""
+    if not os.path.isdir(os.path.expanduser(name)):  # noqa: PTH111, PTH112 (any text may come)
+        return name
+    folder = absolute(Path(name).expanduser())
+    is_inside = folder.is_relative_to(Path.cwd()) and folder != Path.cwd()
+    return str(folder.relative_to(Path.cwd()) if is_inside else folder)
+
+
 def find_encoder(name: str, *, download: bool = True) -> EncoderFiles:
     """Raises `Unavailable` where `name` is neither a model's folder nor to be had from the hub."""
     folder = Path(name).expanduser()
@@ -54,14 +64,12 @@ def find_encoder(name: str, *, download: bool = True) -> EncoderFiles:
         )
     content = {}
     for file in weights + _matching(folder, _SETUP):
-        status = file.stat()
-        stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        content[file.relative_to(folder).as_posix()] = _hash(file.absolute(), stamp)
+        content[file.relative_to(folder).as_posix()] = _hash(file.absolute(), stamp_of(file))
     return EncoderFiles(name, folder.absolute(), digest(content))
 
 
 @cache
-def _hash(file: Path, stamp: tuple[int, ...]) -> str:
+def _hash(file: Path, stamp: Stamp | None) -> str:
     return file_digest(file)
 
 

@@ -4,17 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from zerog_bench.reporting.captions import conditions, graph_citations, sources_note
+from zerog_bench.reporting.captions import conditions, graph_citations, metric_title, sources_note
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import count
 from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
-from zerog_bench.results.merging import disagreements
+from zerog_bench.results.merging import disagreements, grouped
+from zerog_bench.results.record import Metric
 from zerog_bench.results.statistics import LEVEL, ranks, wilson_interval
 
 _BLANK = Entry(text="")
-_UNTESTED = Note("No paired test: it needs two comparable results.")
+_UNTESTED = Note("No paired test: it needs two comparable results for each node.")
 _HELD_OUT = Note("Its training and validation nodes are not scored.")
 
 
@@ -24,7 +25,7 @@ class Detail:
 
     name: str
     entries: Mapping[Column, Entry]
-    """What stands under each split's accuracy."""
+    """What stands under each split's main metric."""
     notes: Sequence[Note] = ()
     citation: str | None = None
 
@@ -41,9 +42,9 @@ def accuracy_table(
     summaries: Mapping[Heading, Mapping[Row, Entry]] | None = None,
     notes: Sequence[str] = (),
 ) -> Table | None:
-    """None where the rows have no record on the columns. `caption` ends the words "Accuracy (%)".
+    """None where the rows have no record on the columns. `caption` follows the metric's name.
 
-    `traits` adds the structure and semantics marks, `majority` the majority-class line, and
+    `traits` adds the structure and semantics marks, `majority` the task's baseline, and
     `summaries` further columns on the right.
     """
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
@@ -51,7 +52,7 @@ def accuracy_table(
         return None
     rows.sort(key=lambda row: row.listing.semi_supervised)
     options = results.options
-    metrics = {"accuracy": "Acc.", "macro_f1": "F1"} if options.macro_f1 else {"accuracy": ""}
+    metrics = results.task.metrics[: None if options.macro_f1 or options.all_metrics else 1]
     causes = {column: results.why_rows_incomparable(rows, column) for column in columns}
     comparable = [column for column in columns if not causes[column]]
     before = (_traits(rows) if traits else {}) | _seeds(results, rows, columns)
@@ -68,12 +69,12 @@ def accuracy_table(
         doubts += [_UNTESTED] if tested and not tests.get(column) else []
         headings += [
             Heading(
-                short or name,
-                group=name if short else "",
-                best=None if cause else "highest",
+                metric.short if len(metrics) > 1 else name,
+                group=name if len(metrics) > 1 else "",
+                best=None if cause else metric.best,
                 notes=tuple(doubts),
             )
-            for short in metrics.values()
+            for metric in metrics
         ]
     headings += after
 
@@ -91,19 +92,18 @@ def accuracy_table(
         lines.append(row_line(row, entries, _row_notes(results, rows, row, columns), scores))
         for detail in details(row):
             below = [
-                detail.entries.get(column, Entry()) if metric == "accuracy" else _BLANK
+                detail.entries.get(column, Entry()) if metric == results.metric else _BLANK
                 for column in columns
                 for metric in metrics
             ]
             if any(entry != Entry() for entry in detail.entries.values()):
                 line = replace(lines[-1], entries=padded(below), detail=detail.name, reference=True)
                 lines.append(replace(line, notes=detail.notes, citation=detail.citation))
-    if majority:
-        floor = [_majority(results, rows, c, metric) for c in columns for metric in metrics]
-        line = Line("majority class", padded(floor), display_name="Majority class", reference=True)
+    if majority and (name := results.task.baseline):
+        floor = [_baseline(results, rows, c, metric) for c in columns for metric in metrics]
+        line = Line(name, padded(floor), display_name=name.capitalize(), reference=True)
         lines.insert(0, line)
 
-    title = "Accuracy and macro-F1 (%)" if options.macro_f1 else "Accuracy (%)"
     remarks = [sources_note(results, columns), *notes, *_legend(results, lines)]
     if tested and results.against:
         remarks.append(
@@ -111,7 +111,7 @@ def accuracy_table(
             "with Holm's correction within each split."
         )
     return Table(
-        f"{title} {caption}",
+        f"{metric_title(metrics)} {caption}",
         headings,
         lines,
         conditions=conditions(results, rows, columns),
@@ -150,20 +150,20 @@ def _score(
     row: Row,
     columns: Sequence[Column],
     column: Column,
-    metric: str,
+    metric: Metric,
     verdict: Note | None,
 ) -> Entry:
-    entry, runs = results.score(row, column, metric), results.runs(row, column)
+    entry, runs = results.score(row, column, metric.name), results.runs(row, column)
     if entry.value is None:
         return entry
     notes = list(entry.notes)
     if len(runs.finished) < _most_seeds(results, row, columns) and not runs.unfinished:
         notes.append(Note(f"Over {count(len(runs.finished), 'seed')}."))
     interval = None
-    if metric == "accuracy":
+    if metric == results.metric:
         notes += [verdict] if verdict else []
-        if results.options.intervals:
-            nodes = min(record.scores[results.scope].nodes for record in runs.finished)
+        if results.options.intervals and all(record.correct for record in runs.finished):
+            nodes = min(record.scores[results.scope].nodes or 0 for record in runs.finished)
             interval = wilson_interval(entry.value, nodes)
     return replace(entry, interval=interval, notes=tuple(notes))
 
@@ -186,7 +186,7 @@ def _row_notes(
         for record in records:
             facts, score = record.graphs[record.cell.target], record.scores.get(results.scope)
             whole = (results.scope == "test" and facts.test_nodes) or facts.labelled
-            if score and not record.cell.sample and score.nodes < whole:
+            if score and not record.cell.sample and (score.nodes or 0) < whole:
                 notes.append(_HELD_OUT)
         for column in columns:
             mixed = [r for other in rows for r in results.runs(other, column).finished[:1]]
@@ -231,31 +231,37 @@ def _average_ranks(
     contests = [values for values in scores if len(values) > 1]
     ranked = [row for row in rivals if contests and all(row in values for values in contests)]
     ranked = ranked if len(ranked) > 1 else []
-    places = [ranks([values[row] for row in ranked]) for values in contests]
+    places = [ranks([results.metric.sign * values[row] for row in ranked]) for values in contests]
     means = dict(zip(ranked, map(fmean, zip(*places, strict=True)), strict=True))
     note = Note(
-        f"Average rank by accuracy over {count(len(contests), 'split')}, among the zero-shot rows "
-        "that have a result on each."
+        f"Average rank by {results.metric.title} over {count(len(contests), 'split')}, among the "
+        "competing rows that have a result on each."
     )
     heading = Heading("rank", best="lowest", decimals=2, notes=(note,))
     return {heading: {row: Entry(means.get(row)) for row in rows}}
 
 
-def _majority(results: Results, rows: Sequence[Row], column: Column, metric: str) -> Entry:
-    values = {
-        getattr(record.scores[results.scope], f"majority_{metric}")
+def _baseline(results: Results, rows: Sequence[Row], column: Column, metric: Metric) -> Entry:
+    """Its mean over the task's draws. It has no value where the rows were scored on other nodes."""
+    records = [
+        record
         for row in rows
         if not row.listing.semi_supervised
         for record in results.runs(row, column).finished
         if results.scope in record.scores
-    }
-    return Entry(values.pop()) if len(values) == 1 else Entry()
+    ]
+    draws = [
+        {record.scores[results.scope].baseline[metric.name] for record in same}
+        for same in grouped(records, results.draw).values()
+    ]
+    is_one_value = draws and all(len(values) == 1 for values in draws)
+    return Entry(fmean(values.pop() for values in draws)) if is_one_value else Entry()
 
 
 def _legend(results: Results, lines: Sequence[Line]) -> list[str]:
     texts = {entry.text for line in lines for entry in line.entries if entry.value is None}
     remarks = []
-    if results.options.intervals:
+    if any(entry.interval for line in lines for entry in line.entries):
         remarks.append("In brackets: the 95% Wilson interval over the scored nodes.")
     if "not scored" in texts:
         remarks.append("Not scored: the run's sample was drawn from the other set of nodes.")

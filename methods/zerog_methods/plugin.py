@@ -1,0 +1,10 @@
+"""Registers the built-in methods."""
+
+from zerog_bench import MethodSpec, hookimpl
+from zerog_methods import attune, dgi, graphcl, graphmae, links, ofa, similarity, supervised, zerog
+
+
+@hookimpl
+def zerog_methods() -> list[MethodSpec]:
+    families = (dgi, graphcl, graphmae, similarity, ofa, zerog, attune, supervised, links)
+    return [spec for family in families for spec in family.SPECS]

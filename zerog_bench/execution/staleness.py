@@ -1,0 +1,77 @@
+"""Marks the stored results that a run did not ask for, but can tell are out of date."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+from zerog_bench.errors import UsageError
+from zerog_bench.planning.fingerprints import differences, named_files
+from zerog_bench.planning.preparation import PreparedCell
+from zerog_bench.planning.settings import MethodConfig, Overrides
+from zerog_bench.planning.suite import Suite
+from zerog_bench.planning.tasks import configure_tasks
+from zerog_bench.plugins.registry import registry
+from zerog_bench.results.merging import grouped
+from zerog_bench.results.record import Record
+from zerog_bench.results.store import Store
+from zerog_bench.version import HARNESS
+
+log = logging.getLogger(__name__)
+
+
+def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
+    """Only the graphs and encoders of `cells` are compared, since no others have been read.
+
+    A record whose method is not registered now keeps the mark that it has.
+    """
+    data = {name: graph.digest for cell in cells for name, graph in cell.graphs.items()}
+    encoders = {cell.cell.encoder: cell.encoder.revision for cell in cells if cell.encoder}
+    overrides, count = Overrides(), 0
+    finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
+    apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens")
+    for records in grouped(finished, lambda record: record.cell.identity(*apart)).values():
+        known = _today(records[0], overrides)
+        for record in records:
+            stale, made = record.stale, record.fingerprint
+            if known and made:
+                config, parts = known
+                parts["data"] = {name: data.get(name, old) for name, old in made.data.items()}
+                parts["encoder"] = encoders.get(record.cell.encoder, made.encoder)
+                now = made.model_copy(update=parts)
+                found = differences(made, record.cell.settings, now, config, surely=True)
+                unseen = {
+                    "data": made.data.keys() - data,
+                    "encoder": record.cell.encoder not in encoders,
+                }
+                stale = tuple(dict.fromkeys([*found, *(p for p in stale if unseen.get(p))]))
+            if stale != record.stale and store.read(record.cell) == record:
+                store.write(record.model_copy(update={"stale": stale}))
+            count += bool(stale)
+    if count:
+        log.warning(
+            "Stored cells that are out of date, and are marked so in the tables: %d. "
+            "Run them again before you publish them.",
+            count,
+        )
+
+
+def _today(record: Record, overrides: Overrides) -> tuple[MethodConfig, dict[str, object]] | None:
+    """The record's method as it is now, and the parts of the fingerprint that follow from it."""
+    cell = record.cell
+    if (spec := registry().methods.specs.get(cell.method)) is None:
+        return None
+    try:
+        config = overrides.configure(spec, Suite(), cell.changed)
+    except UsageError:  # The method no longer takes these settings.
+        try:
+            config = overrides.configure(spec, Suite(), {})
+        except UsageError:  # A plugin file claims its name.
+            return None
+    parts: dict[str, object] = {"code": config.code.digest, "harness": HARNESS}
+    with suppress(UsageError):  # The run may have started in another folder.
+        files = named_files(spec, config.settings)
+        if record.fingerprint and files.keys() == record.fingerprint.files.keys():
+            parts["files"] = files
+    with suppress(UsageError):  # The task's plugin may not be loaded.
+        parts["task"] = configure_tasks(cell.task, transforms=[cell.transform or "none"])[0].digest
+    return config, parts

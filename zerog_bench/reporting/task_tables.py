@@ -1,0 +1,61 @@
+"""The tables that every task gets, also one whose plugin is not loaded."""
+
+from dataclasses import replace
+
+from zerog_bench.reporting.captions import conditions, graph_citations, metric_title, sources_note
+from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.results import Results
+from zerog_bench.reporting.rows import Row
+from zerog_bench.reporting.scores import accuracy_table, row_line
+from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
+from zerog_bench.results.merging import disagreements
+
+
+def task_tables(results: Results) -> dict[str, Table | None]:
+    """By name, such as `link`, `few-shot-5` and `link-robustness`."""
+    name = results.task_name + (f"-{results.shots}" if results.shots else "")
+    scores = accuracy_table(results, results.rows, results.columns(results.rows), "on each split.")
+    return {name: scores, f"{name}-robustness": transform_table(results)}
+
+
+def transform_table(results: Results) -> Table | None:
+    """Each row's scores on the plain targets, with those under each transform below them."""
+    rows = sorted(results.rows_of_any_transform, key=lambda row: row.listing.semi_supervised)
+    columns = [c for c in results.columns_of_any_transform if any(results.runs(r, c) for r in rows)]
+    transforms = sorted({column.transform for column in columns} - {""}, key=_by_name_and_value)
+    if not transforms or results.options.transform:
+        return None
+    splits = list(dict.fromkeys(replace(c, transform="") for c in columns if c.transform))
+    columns = [column for column in columns if replace(column, transform="") in splits]
+    lines: list[Line] = []
+    for row in rows:
+        below = []
+        for transform in transforms:
+            changed = [replace(split, transform=transform) for split in splits]
+            if any(results.runs(row, column) for column in changed):
+                line = row_line(row, [_score(results, row, column) for column in changed])
+                below.append(replace(line, detail=transform, reference=True, citation=None))
+        if below:
+            lines += [row_line(row, [results.score(row, split) for split in splits]), *below]
+    return Table(
+        f"{metric_title([results.metric])} on the plain targets, and under each transform.",
+        [Heading(name) for name in results.column_names(splits).values()],
+        lines,
+        conditions=conditions(results, rows, columns),
+        notes=[sources_note(results, splits)],
+        graph_citations=graph_citations(results, splits),
+    )
+
+
+def _score(results: Results, row: Row, column: Column) -> Entry:
+    """With a note where it differs from the plain result in more than the transform."""
+    entry = results.score(row, column)
+    pair = results.runs(row, column), results.runs(row, replace(column, transform=""))
+    fields = [f for f in disagreements(r.finished[0] for r in pair if r.finished) if f != "task"]
+    note = Note(f"It also differs from the plain result in {', '.join(fields)}.")
+    return replace(entry, notes=(*entry.notes, note)) if fields else entry
+
+
+def _by_name_and_value(transform: str) -> tuple[str, float, str]:
+    name, _, value = transform.partition("=")
+    return name, float(value) if value.replace(".", "", 1).isdecimal() else 0, value
