@@ -15,7 +15,7 @@ from upstream_server import mirror, real_upstream, upstream  # noqa: F401
 from zerog_bench import write_graph
 from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.graphs.toy import TOPICS, toy_graph
-from zerog_bench.plugins.reads import loaded_packages, reads_of
+from zerog_bench.plugins.reads import loaded_packages
 from zerog_bench.plugins.registry import registry
 
 settings.register_profile(
@@ -60,9 +60,9 @@ def fresh_registry(monkeypatch, tmp_path_factory):
             file: top for file, top in loaded_packages().items() if not file.startswith(tests)
         },
     )
+    monkeypatch.setattr("zerog_bench.plugins.reads._reads", {})
     yield
     registry.cache_clear()
-    reads_of.cache_clear()
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(tmp_path_factory.getbasetemp())):
             del sys.modules[name]

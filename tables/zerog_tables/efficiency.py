@@ -92,7 +92,7 @@ def figure(results: Results) -> Figure | None:
     if numbers is None:
         return None
     machines = list(dict.fromkeys(machine_of_line))
-    titles = {0: figure_text(metric_title([results.metric])).replace(" (", "\n("), **_PANELS}
+    titles = {0: metric_title([results.metric]).replace(" (", "\n("), **_PANELS}
     names = [_label(line) for line in numbers.lines]
 
     def draw(canvas: Any) -> None:
@@ -102,7 +102,7 @@ def figure(results: Results) -> Figure | None:
         panels = canvas.subplots(1, len(titles), sharey=True)
         for axes, (index, title) in zip(panels, titles.items(), strict=True):
             _bars(axes, [line.entries[index] for line in numbers.lines], colours, index)
-            axes.set_title(title, loc="left")
+            axes.set_title("\n".join(map(figure_text, title.splitlines())), loc="left")
         labels = ["\n".join(map(figure_text, lines)) for lines in names]
         panels[0].set_yticks(range(len(labels)), labels)
         panels[0].set_ylim(len(labels) - 0.4, -0.6)

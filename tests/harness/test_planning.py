@@ -201,7 +201,7 @@ def test_a_faulty_suite_is_explained(text, message):
         ("--set zerg.max_steps=3", "Did you mean 'zerog'"),
         ("--set max_steps=3", "zerog.max_steps"),
         ("--set encodr=x", "Did you mean 'encoder'"),
-        ("--set zerog.max_steps=0", "greater than 0"),
+        ("--set zerog.max_steps=0", "greater than or equal to 1"),
         ("--set zerog.max_steps", "KEY=VALUE"),
         ("--method zerog --set zerog.per_source.alpa.hops=1", "Did you mean 'alpha'"),
         ("--set zerog-no-norm.normalise=true", "is defined by normalise"),

@@ -139,6 +139,15 @@ def test_a_data_file_reruns_its_cells_once_and_an_earlier_content_brings_them_ba
     assert seen == [(100, True), (0, True), (0, False), (100, False)]
 
 
+def test_a_helper_that_another_plugin_imported_first_counts_for_both(cli, plugin):
+    Path("inner.py").write_text("SIGN = 1")
+    Path("outer.py").write_text("from inner import SIGN")
+    line = f"{RUN} {plugin('one', fit='import outer')} {plugin('two', fit='import outer')}"
+    cli(line)
+    rewrite("inner.py", "1", "-1")
+    assert cli(f"{line} --dry-run").out.count("stale: code (inner.py)") == 2
+
+
 def test_a_file_that_changes_while_the_job_runs_is_not_taken_for_the_one_it_read(cli, plugin):
     edits = "open('sign.txt').read(); os.system('echo -1 > sign.txt')"
     Path("sign.txt").write_text("1")

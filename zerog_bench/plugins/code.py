@@ -11,7 +11,13 @@ from typing import Any, Self
 from zerog_bench.errors import UsageError
 from zerog_bench.plugins.files import is_plugin_file
 from zerog_bench.plugins.locations import Locations, is_library, package_path, plugin_packages
-from zerog_bench.plugins.reads import loaded_packages, reads_of, stamp_when_read, was_written
+from zerog_bench.plugins.reads import (
+    loaded_packages,
+    reads_of,
+    stamp_when_read,
+    was_opened_by_a_plugin,
+    was_written,
+)
 from zerog_bench.plugins.specs import Settings
 from zerog_bench.plugins.syntax import Fields, Syntax, syntax_of
 from zerog_bench.plugins.values import is_sent_by_value, module_of, value_digest
@@ -78,19 +84,7 @@ class Code:
 
     def read(self, providers: Iterable[str] = ()) -> dict[str, str]:
         """By name, a hash of each file that this plugin or `providers` opened or have loaded."""
-        providers = {self.provider, *providers}
-        opened = {k: v for one in providers for k, v in reads_of(one).opened.items()}
-        paths = self.locations.own(opened)
-        modules = {
-            path: top
-            for path, top in self.locations.own(loaded_packages()).items()
-            if (str(path) in providers if is_plugin_file(top) else not self._is_library(top))
-        }
-        # Outside a worker every installed plugin is loaded. Another counts if the code imports it.
-        others = plugin_packages() - {self.package}
-        paths = {path: None for path, top in modules.items() if top not in others} | paths
-        imported = {word for _, tree in self._trees(paths) for word in tree.words}
-        paths = {path: None for path, top in modules.items() if top in imported} | paths
+        paths = self._loaded({self.provider, *providers})
         found = {}
         for path, folder in (dict(self._read_natively(paths)) | paths).items():
             stamp = stamp_when_read(str(path))
@@ -117,6 +111,28 @@ class Code:
         paths = filter(None, map(self.locations.find, read))
         trees = [self.syntax, *(self._syntax(path, stamp_of(path)) for path in paths)]
         return any(tree.may_read(setting) for tree in trees if tree)
+
+    def _loaded(self, providers: Collection[str]) -> dict[Path, str | None]:
+        """Each file, with the folder that it was opened from if its path was relative."""
+        opened = {k: v for one in providers for k, v in reads_of(one).opened.items()}
+        paths = self.locations.own(opened)
+        modules = {
+            path: top
+            for path, top in self.locations.own(loaded_packages()).items()
+            if (str(path) in providers if is_plugin_file(top) else not self._is_library(top))
+        }
+        # Outside a worker, other plugins load modules too. Those count if this code names them.
+        of_others = plugin_packages() | {t for p, t in modules.items() if was_opened_by_a_plugin(p)}
+        wanted = {self.package, *filter(is_plugin_file, modules.values())}
+        wanted |= set(modules.values()) - of_others
+        while True:
+            wanted |= {word for _, tree in self._trees(paths) for word in tree.words}
+            more = {
+                path: None for path, top in modules.items() if top in wanted and path not in paths
+            }
+            if not more:
+                return paths
+            paths |= more
 
     def _is_library(self, top: str) -> bool:
         """Some libraries write modules to temporary files, and import those."""

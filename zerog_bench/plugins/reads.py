@@ -69,9 +69,15 @@ class Reads:
         self._in_this_job.add(path)
 
 
-@cache
+_reads: dict[str, Reads] = {}
+
+
 def reads_of(provider: str) -> Reads:
-    return Reads()
+    return _reads.setdefault(provider, Reads())
+
+
+def was_opened_by_a_plugin(path: Path) -> bool:
+    return any(str(path) in reads.opened for reads in _reads.values())
 
 
 @contextmanager

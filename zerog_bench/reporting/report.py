@@ -53,7 +53,8 @@ class Report:
         for view in results.of_each_task():
             if view.task_name != DEFAULT_TASK:
                 for name, table in task_tables(view).items():
-                    if table and name not in builders:
+                    if table:
+                        name += "-task" if name in known else ""
                         builders[name] = partial(replace, table)
                         of_tasks.setdefault(view.task_name, []).append(name)
         for name in options.tables:

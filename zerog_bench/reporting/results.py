@@ -218,9 +218,10 @@ class Results:
         records = [r for some in runs for r in some.finished if self.scope in r.scores]
         if inputs := [f for f in disagreements(records) if f.startswith(("data", "task"))]:
             return f"they differ in {', '.join(inputs)}"
+        # Two seeds may score different nodes, so masks tell only within one of the task's draws.
+        is_mixed = self.task.uses_seed and len({record.cell.sample for record in records}) > 1
         for same_draw in grouped(records, self.draw).values():
             masks = {mask: r for r in same_draw if (mask := r.scores[self.scope].mask)}
-            is_mixed = len({record.cell.sample for record in records}) > 1 and self.task.uses_seed
             if is_mixed or len({r.scored_nodes(self.scope).tobytes() for r in masks.values()}) > 1:
                 return "they were scored on different samples of nodes"
         return None
