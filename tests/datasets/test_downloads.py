@@ -155,3 +155,16 @@ def test_a_file_that_the_hub_lacks_is_named_with_its_address(mirror, without_mir
     printed = without_mirror("data fetch ele-photo")
     assert "the server answered 404" in printed
     assert f"{mirror.url}/datasets/Sherirto/CSTAG/resolve/main/Photo/Photo.csv as" in printed
+
+
+def test_a_whole_download_outlives_an_interrupted_conversion(upstream, build, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("zerog_bench.planning.datasets.resolve", interrupt)
+        build("pubmed")
+    assert "pubmed.pt" in upstream.requests
+    upstream.requests.clear()
+    build("pubmed")
+    assert upstream.requests == []
