@@ -15,7 +15,7 @@ from upstream_server import mirror, real_upstream, upstream  # noqa: F401
 from zerog_bench import write_graph
 from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.graphs.toy import TOPICS, toy_graph
-from zerog_bench.plugins.reads import loaded_packages
+from zerog_bench.plugins.reads import loaded_modules
 from zerog_bench.plugins.registry import registry
 
 settings.register_profile(
@@ -55,9 +55,9 @@ def fresh_registry(monkeypatch, tmp_path_factory):
     # own are hidden, and those that a test wrote are unloaded after it.
     tests = str(Path(__file__).parent)
     monkeypatch.setattr(
-        "zerog_bench.plugins.code.loaded_packages",
+        "zerog_bench.plugins.code.loaded_modules",
         lambda: {
-            file: top for file, top in loaded_packages().items() if not file.startswith(tests)
+            file: name for file, name in loaded_modules().items() if not file.startswith(tests)
         },
     )
     monkeypatch.setattr("zerog_bench.plugins.reads._reads", {})

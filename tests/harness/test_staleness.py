@@ -196,6 +196,57 @@ def test_a_class_in_a_script_is_known_by_its_code_and_the_globals_that_it_uses()
     assert script("1", "dry") == "stale: code"
 
 
+CONFIGURED = f"""
+from types import SimpleNamespace
+import numpy as np
+
+SCALAR, OTHER = 1, 2
+TABLE = {{"sign": 1}}
+OBJECT = SimpleNamespace(sign=1)
+
+def function(): return 1
+
+class Method:
+    attribute = 1
+    def __init__(self, settings, context): self.context = context
+    def fit(self, sources):
+        seen = [SCALAR, TABLE["sign"], OBJECT.sign, function(), self.attribute]
+        self.context.report(seen=[*seen, globals().get("ADDED", 1)])
+    def predict(self, target): return {RIGHT}
+"""
+CONFIGURES = """
+import zerog_bench, mine
+
+zerog_bench.register(zerog_bench.MethodSpec("mine", mine.Method, uses_encoder=False))
+run = lambda **more: zerog_bench.run(methods="mine", targets="beta", out="out", **more)
+for statement in [
+    "mine.SCALAR = 2", "mine.TABLE['sign'] = 3", "mine.OBJECT.sign = 4",
+    "mine.function = lambda: 5", "mine.Method.attribute = 6", "mine.ADDED = 7",
+]:
+    run(debug=True)
+    assert run(dry_run=True).state.item() == "done"
+    exec(statement)
+    assert run(dry_run=True).state.item() == "stale: code", statement
+print(run().figures.item())
+"""
+
+
+def test_what_a_script_sets_on_a_module_reruns_its_cells_and_reaches_the_worker():
+    Path("mine.py").write_text(CONFIGURED)
+    Path("script.py").write_text(CONFIGURES)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert done.stdout == '{"seen": [2, 3, 4, 5, 6, 7]}\n', done.stderr
+
+
+def test_an_optional_file_that_appears_later_reruns_the_cell(cli, plugin):
+    optional = f"scores = {RIGHT} * (-1 if Path('optional.txt').exists() else 1)"
+    line = f"{RUN} {plugin('guess', predict=optional)}"
+    cli(line)
+    Path("optional.txt").touch()
+    cli(line)
+    assert accuracy() == 0
+
+
 @pytest.mark.parametrize(
     ("old", "new", "state"),
     [

@@ -121,6 +121,16 @@ def test_a_module_that_was_loaded_from_its_path_reaches_the_worker(plugin, monke
     assert zerog_bench.run(methods="loaded", targets="beta").status.item() == "ok"
 
 
+def test_a_plugin_file_can_use_a_process_pool(cli, plugin):
+    pool = """
+    import multiprocessing
+    with multiprocessing.Pool(1) as pool:
+        pool.apply_async(note, ["from the pool"]).get(timeout=30)
+    """
+    assert cli(f"{RUN} {plugin('guess', fit=pool)}").status == 0
+    assert "from the pool" in Path("calls.log").read_text()
+
+
 def test_a_method_that_cannot_be_pickled_is_pointed_to_debug():
     class Locked:
         lock = threading.Lock()

@@ -34,6 +34,8 @@ class PickledJob:
     """By provider, the method's first: its modules, or its file."""
     built_in_package: str | None
     import_path: list[str]
+    assignments: bytes
+    """Applied first, so that a module which imports one of these values gets the new one."""
     content: bytes
 
     @classmethod
@@ -46,16 +48,21 @@ class PickledJob:
         codes = (config.code, *(code for task in tasks for code in task.codes))
         package = config.code.package if config.code.provider == BUILT_IN else None
         plugins = {code.provider: _sources(code.provider) for code in codes}
-        return cls(plugins, package, list(sys.path), cloudpickle.dumps(job))
+        assignments = cloudpickle.dumps([one for code in codes for one in code.assignments])
+        return cls(plugins, package, list(sys.path), assignments, cloudpickle.dumps(job))
 
     def open(self) -> Job:
         sys.path += [folder for folder in self.import_path if folder not in sys.path]
         if self.built_in_package:
             _unload(self.built_in_package)
+        reads = reads_of(next(iter(self.plugins)))
+        with chdir(Path.cwd()), reads.watching():
+            for assignment in cloudpickle.loads(self.assignments):
+                assignment.apply()
         for provider, sources in self.plugins.items():
             for source in sources:
                 _load(source, provider)
-        with chdir(Path.cwd()), reads_of(next(iter(self.plugins))).watching():
+        with chdir(Path.cwd()), reads.watching():
             job: Job = cloudpickle.loads(self.content)
         return job
 

@@ -1,6 +1,7 @@
 """A process that runs jobs, so that nothing a method does can reach the run or another plugin."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import sys
@@ -95,6 +96,8 @@ def _not_sent(error: Exception) -> str:
 def _serve(connection: Connection, request: HardwareRequest, threads: int | None, run: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the run ends its workers.
     threading.Thread(target=_exit_with, args=(run,), daemon=True).start()
+    # A method's own processes start in the platform's way, where loky's cannot load a plugin file.
+    multiprocessing.set_start_method(None, force=True)
     os.dup2(2, 1)  # Standard output is for the tables.
     send = relay.send_through(connection)
     while True:

@@ -1,31 +1,35 @@
 """Identifies the code behind a plugin, and all else of the user's that it read while it ran."""
 
-import os
+import re
+import sys
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from zerog_bench.errors import UsageError
+from zerog_bench.plugins.assignments import Assignment, assignments_to
 from zerog_bench.plugins.files import is_plugin_file
 from zerog_bench.plugins.locations import Locations, is_library, package_path, plugin_packages
 from zerog_bench.plugins.reads import (
-    loaded_packages,
+    loaded_modules,
     reads_of,
     stamp_when_read,
     was_opened_by_a_plugin,
     was_written,
 )
+from zerog_bench.plugins.registry import BUILT_IN
 from zerog_bench.plugins.specs import Settings
 from zerog_bench.plugins.syntax import Fields, Syntax, syntax_of
-from zerog_bench.plugins.values import is_sent_by_value, module_of, value_digest
+from zerog_bench.plugins.values import is_importable, is_sent_by_value, module_of, value_digest
 from zerog_bench.system.files import Stamp, absolute, digest, file_digest, stamp_of
 
 UNKNOWN = "unknown"
 """Starts the hash of code that cannot be identified, and stands for a file that changed in use."""
 _ABSENT = "absent"
+_FILE_NAME = re.compile(r"[\w./ -]{0,200}\w\.[A-Za-z]\w*")
 _READ_NATIVELY = (
     *(".safetensors", ".pt", ".onnx", ".gguf", ".faiss"),
     *(".h5", ".hdf5", ".parquet", ".arrow", ".feather"),
@@ -47,6 +51,8 @@ class Code:
     settings: dict[Path, Fields]
     """Where the settings are declared."""
     locations: Locations
+    assignments: tuple[Assignment, ...] = ()
+    """What this process has set on the modules that the code uses. They are part of `digest`."""
 
     @classmethod
     def of(
@@ -68,10 +74,17 @@ class Code:
             file, parts = None, [value_digest(implementation, settings)]
         if is_sent_by_value(settings):
             parts.append(value_digest(settings, settings))
-        own = [*parts, getattr(implementation, "__qualname__", is_named and implementation)]
-        whole = digest([*own, *declared]) if all(parts) else f"{UNKNOWN} {uuid.uuid4().hex[:8]}"
-        package = name.partition(".")[0]
-        return cls(provider, whole, file, package, syntax, fields, Locations.here(package))
+        package = _top(name)
+        code = cls(provider, "", file, package, syntax, fields, Locations.here(package))
+        hashed = ((value_digest(one.value, settings), one) for one in code._assignments())
+        assigned = {f"{one.module} {one.path} {made}": one for made, one in hashed if made}
+        parts += [getattr(implementation, "__qualname__", implementation if is_named else "value")]
+        whole = digest([*parts, *declared, *sorted(assigned)])
+        return replace(
+            code,
+            digest=whole if all(parts) else f"{UNKNOWN} {uuid.uuid4().hex[:8]}",
+            assignments=tuple(assigned.values()),
+        )
 
     def check_loaded(self, name: str) -> None:
         """Refuse to run another version of the module than the one that was hashed."""
@@ -86,7 +99,7 @@ class Code:
         """By name, a hash of each file that this plugin or `providers` opened or have loaded."""
         paths = self._loaded({self.provider, *providers})
         found = {}
-        for path, folder in (dict(self._read_natively(paths)) | paths).items():
+        for path, folder in (dict(self._unseen(paths)) | paths).items():
             stamp = stamp_when_read(str(path))
             is_scratch = was_written(str(path)) or (stamp and not path.is_file())
             if not is_scratch and path != self.file and (name := self.locations.name(path, folder)):
@@ -115,42 +128,75 @@ class Code:
     def _loaded(self, providers: Collection[str]) -> dict[Path, str | None]:
         """Each file, with the folder that it was opened from if its path was relative."""
         opened = {k: v for one in providers for k, v in reads_of(one).opened.items()}
-        paths = self.locations.own(opened)
-        modules = {
-            path: top
-            for path, top in self.locations.own(loaded_packages()).items()
-            if (str(path) in providers if is_plugin_file(top) else not self._is_library(top))
-        }
+        paths, modules = self.locations.own(opened), self._modules(providers)
+        tops = {path: _top(name) for path, name in modules.items()}
         # Outside a worker, other plugins load modules too. Those count if this code names them.
-        of_others = plugin_packages() | {t for p, t in modules.items() if was_opened_by_a_plugin(p)}
-        wanted = {self.package, *filter(is_plugin_file, modules.values())}
-        wanted |= set(modules.values()) - of_others
+        of_others = plugin_packages() | {tops[p] for p in modules if was_opened_by_a_plugin(p)}
+        return dict.fromkeys(self._named(modules, set(tops.values()) - of_others, paths)) | paths
+
+    def _modules(self, providers: Collection[str]) -> dict[Path, str]:
+        """The loaded modules of the user and of plugins, but no other plugin's single file."""
+        return {
+            path: name
+            for path, name in self.locations.own(loaded_modules()).items()
+            if (
+                str(path) in providers if is_plugin_file(name) else not self._is_library(_top(name))
+            )
+        }
+
+    def _named(
+        self, modules: Mapping[Path, str], packages: Iterable[str] = (), start: Iterable[Path] = ()
+    ) -> list[Path]:
+        """The modules of this code's package, of `packages`, and of any that those name in turn."""
+        wanted, found = {self.package, *packages, *filter(is_plugin_file, modules.values())}, None
         while True:
-            wanted |= {word for _, tree in self._trees(paths) for word in tree.words}
-            more = {
-                path: None for path, top in modules.items() if top in wanted and path not in paths
+            wanted |= {
+                word for _, tree in self._trees([*start, *(found or ())]) for word in tree.words
             }
-            if not more:
-                return paths
-            paths |= more
+            before, found = found, [path for path, name in modules.items() if _top(name) in wanted]
+            if found == before:
+                return found
+
+    def _assignments(self) -> Iterator[Assignment]:
+        modules = self._modules([self.provider])
+        for path in self._named(modules):
+            name, stamp = modules[path], stamp_when_read(str(path))
+            source = _content(path, stamp) if stamp and path.suffix == ".py" else None
+            if (
+                isinstance(source, bytes)
+                and is_importable(sys.modules[name])
+                and not is_plugin_file(name)
+            ):
+                # A plugin's own modules fill their registries and caches themselves.
+                is_scripts = _top(name) not in plugin_packages() and not was_opened_by_a_plugin(
+                    path
+                )
+                yield from assignments_to(sys.modules[name], source, containers=is_scripts)
 
     def _is_library(self, top: str) -> bool:
         """Some libraries write modules to temporary files, and import those."""
         path = package_path(top)
         return bool(path and is_library(path) and path.name not in self.locations.packages)
 
-    def _read_natively(self, paths: Collection[Path]) -> Iterator[tuple[Path, str | None]]:
-        """Weights beside a model's configuration, and files of such kinds that the code names."""
+    def _unseen(self, paths: Collection[Path]) -> Iterator[tuple[Path, str | None]]:
+        """Files that may matter although Python did not open them.
+
+        These are weights beside a model's configuration, and files that the code spells out: those
+        of a kind that libraries read natively, and missing ones if the code asks what exists.
+        """
         here = self.locations.working_folder
         for path in paths:
             if path.name.endswith("config.json"):
                 yield from ((weights, None) for weights in path.parent.glob("*.safetensors"))
-        for path, tree in self._trees(paths):
-            for word in (word for word in tree.words if word.endswith(_READ_NATIVELY)):
-                for folder in (path.parent, here):
-                    if os.path.isfile(folder / word):  # noqa: PTH113 (a word may be too long)
-                        is_relative = folder == here and not Path(word).is_absolute()
-                        yield absolute(folder / word), str(here) if is_relative else None
+        for path, tree in self._trees(paths) if self.provider != BUILT_IN else ():
+            asks = bool(tree.words & {"exists", "is_file", "isfile"})
+            for word in filter(_FILE_NAME.fullmatch, tree.words):
+                places = [absolute(folder / word) for folder in (path.parent, here)]
+                present = list(filter(stamp_of, places))
+                matters = word.endswith(_READ_NATIVELY) if present else asks
+                for file in (present or places) if matters else ():
+                    is_relative = file == places[1] and not Path(word).is_absolute()
+                    yield file, str(here) if is_relative else None
 
     def _trees(self, paths: Iterable[Path]) -> Iterator[tuple[Path, Syntax]]:
         """The implementation's own module, and those among the paths."""
@@ -170,6 +216,10 @@ class Code:
             return _ABSENT
         tree = self._syntax(path, stamp)
         return tree.digest if tree else str(_content(path, stamp) or UNKNOWN)
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
 
 
 @cache

@@ -53,7 +53,8 @@ class Locations:
     def name(self, path: Path, opened_from: str | None) -> str | None:
         """None for a file in a hidden folder of the user's home, where libraries keep caches."""
         for name in self._names(path, opened_from == str(self.working_folder)):
-            if self.find(name) == path:
+            # A file that was looked for in vain is found under no name on the import path.
+            if (found := self.find(name)) == path or not (found or path.exists()):
                 return name
         if str(path).startswith(f"{Path.home()}{os.sep}.") or not path.exists():
             return None

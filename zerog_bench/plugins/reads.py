@@ -113,11 +113,11 @@ def note_modules(*, were_watched: bool = False) -> None:
                     _stamps[path] = stamp_of(path)
 
 
-def loaded_packages() -> dict[str, str]:
-    """The file of each module in `sys.modules`, with the name of its top-level package."""
+def loaded_modules() -> dict[str, str]:
+    """The name of each module in `sys.modules`, by its file."""
     note_modules()
     return {
-        path: name.partition(".")[0]
+        path: name
         for path, (name, spec) in _modules.items()
         if name in sys.modules and vars(sys.modules[name]).get("__spec__") is spec
     }

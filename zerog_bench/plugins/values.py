@@ -79,7 +79,14 @@ class _Describer(cloudpickle.Pickler):
         names = sorted(set(_names(value.__code__)) & value.__globals__.keys())
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         used = {name: value.__globals__[name] for name in names}
-        return [value.__code__, value.__defaults__, value.__kwdefaults__, closure, used]
+        return [
+            value.__code__,
+            value.__defaults__,
+            value.__kwdefaults__,
+            closure,
+            used,
+            vars(value),
+        ]
 
 
 def _members(owner: type) -> Iterator[tuple[str, Any]]:

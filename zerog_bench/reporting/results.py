@@ -305,7 +305,11 @@ class Results:
         counts = [count for task, count in self._rows_by_task if task == name] or [None]
         if shots not in counts and (shots or len(counts) > 1):
             choices = " or ".join(f"--shots {count}" for count in counts if count)
-            raise UsageError(f"For these records, give {choices or '--task with --shots'}.")
+            raise UsageError(
+                f"For the task {name}, give {choices}."
+                if choices
+                else f"The task {name} has no shots. Leave --shots out, or add --task few-shot."
+            )
         return name, shots or counts[0]
 
     def _opponent(self, rows: Sequence[Row]) -> Row | None:

@@ -89,7 +89,7 @@ def accuracy_table(
             for metric in metrics
         ]
         entries = [*(e[row] for e in before.values()), *scores, *(e[row] for e in after.values())]
-        lines.append(row_line(row, entries, _row_notes(results, rows, row, columns), scores))
+        lines.append(row_line(row, entries, row_notes(results, rows, row, columns), scores))
         for detail in details(row):
             below = [
                 detail.entries.get(column, Entry()) if metric == results.metric else _BLANK
@@ -175,7 +175,7 @@ def _verdicts(results: Results, tests: Mapping[Row, tuple[float, float]]) -> dic
     return {row: better if gap > 0 else worse for row, (gap, p) in tests.items() if p < LEVEL}
 
 
-def _row_notes(
+def row_notes(
     results: Results, rows: Sequence[Row], row: Row, columns: Sequence[Column]
 ) -> list[Note]:
     records = [record for column in columns for record in results.runs(row, column).finished]

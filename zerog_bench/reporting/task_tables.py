@@ -6,7 +6,7 @@ from zerog_bench.reporting.captions import conditions, graph_citations, metric_t
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row
-from zerog_bench.reporting.scores import accuracy_table, row_line
+from zerog_bench.reporting.scores import accuracy_table, row_line, row_notes
 from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
 from zerog_bench.results.merging import disagreements
 
@@ -36,7 +36,8 @@ def transform_table(results: Results) -> Table | None:
                 line = row_line(row, [_score(results, row, column) for column in changed])
                 below.append(replace(line, detail=transform, reference=True, citation=None))
         if below:
-            lines += [row_line(row, [results.score(row, split) for split in splits]), *below]
+            plain = [results.score(row, split) for split in splits]
+            lines += [row_line(row, plain, row_notes(results, rows, row, splits)), *below]
     return Table(
         f"{metric_title([results.metric])} on the plain targets, and under each transform.",
         [Heading(name) for name in results.column_names(splits).values()],
