@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -89,6 +90,11 @@ def test_a_fit_is_saved_as_a_peft_adapter_and_reused(cli, trained):
     third = cli("predict beta --out 3.csv --fit kept")
     assert ("is saved in" in first.err, "Reusing" in second.err, third.status) == (True, True, 0)
     assert Path("kept/adapter_model.safetensors").exists()
+    read = json.loads(Path("kept/fit.json").read_bytes())["fingerprint"]["read"]
+    assert {f"zerog_methods/{name}.py" for name in ("zerog/__init__", "settings", "sampling")} < {
+        *read
+    }
+    assert not {"zerog_methods/dgi/__init__.py", "zerog_methods/plugin.py"} & {*read}
     assert Path("1.csv").read_text() == Path("2.csv").read_text() == Path("3.csv").read_text()
     assert "is saved in" in cli(f"{trained} --out 4.csv --seed 1").err
     assert Path("4.csv").read_text() != Path("1.csv").read_text()

@@ -22,7 +22,7 @@ from zerog_bench.plugins.reads import (
 )
 from zerog_bench.plugins.registry import BUILT_IN
 from zerog_bench.plugins.specs import Settings
-from zerog_bench.plugins.syntax import Fields, Syntax, syntax_of
+from zerog_bench.plugins.syntax import Fields, Syntax, syntax_of, with_parents
 from zerog_bench.plugins.values import is_importable, is_sent_by_value, module_of, value_digest
 from zerog_bench.system.files import Stamp, absolute, digest, file_digest, stamp_of
 
@@ -46,7 +46,7 @@ class Code:
     """Of the implementation's own module or values. What else it needs shows only when it runs."""
     file: Path | None
     """That module's file; None for an implementation that is identified by its values."""
-    package: str
+    module: str
     syntax: Syntax
     settings: dict[Path, Fields]
     """Where the settings are declared."""
@@ -74,8 +74,7 @@ class Code:
             file, parts = None, [value_digest(implementation, settings)]
         if is_sent_by_value(settings):
             parts.append(value_digest(settings, settings))
-        package = _top(name)
-        code = cls(provider, "", file, package, syntax, fields, Locations.here(package))
+        code = cls(provider, "", file, name, syntax, fields, Locations.here(_top(name)))
         hashed = ((value_digest(one.value, settings), one) for one in code._assignments())
         assigned = {f"{one.module} {one.path} {made}": one for made, one in hashed if made}
         parts += [getattr(implementation, "__qualname__", implementation if is_named else "value")]
@@ -85,6 +84,10 @@ class Code:
             digest=whole if all(parts) else f"{UNKNOWN} {uuid.uuid4().hex[:8]}",
             assignments=tuple(assigned.values()),
         )
+
+    @property
+    def package(self) -> str:
+        return _top(self.module)
 
     def check_loaded(self, name: str) -> None:
         """Refuse to run another version of the module than the one that was hashed."""
@@ -129,10 +132,18 @@ class Code:
         """Each file, with the folder that it was opened from if its path was relative."""
         opened = {k: v for one in providers for k, v in reads_of(one).opened.items()}
         paths, modules = self.locations.own(opened), self._modules(providers)
-        tops = {path: _top(name) for path, name in modules.items()}
+        if self.provider == BUILT_IN:
+            # The registry has loaded every declaration, and an edit to one should spare the rest.
+            return dict.fromkeys(self._named(modules, with_parents(self.module), paths)) | paths
         # Outside a worker, other plugins load modules too. Those count if this code names them.
+        tops = {path: _top(name) for path, name in modules.items()}
         of_others = plugin_packages() | {tops[p] for p in modules if was_opened_by_a_plugin(p)}
-        return dict.fromkeys(self._named(modules, set(tops.values()) - of_others, paths)) | paths
+        own = {
+            self.package,
+            *filter(is_plugin_file, tops.values()),
+            *set(tops.values()) - of_others,
+        }
+        return dict.fromkeys(self._named(tops, own, paths)) | paths
 
     def _modules(self, providers: Collection[str]) -> dict[Path, str]:
         """The loaded modules of the user and of plugins, but no other plugin's single file."""
@@ -145,21 +156,20 @@ class Code:
         }
 
     def _named(
-        self, modules: Mapping[Path, str], packages: Iterable[str] = (), start: Iterable[Path] = ()
+        self, modules: Mapping[Path, str], names: Iterable[str], start: Iterable[Path] = ()
     ) -> list[Path]:
-        """The modules of this code's package, of `packages`, and of any that those name in turn."""
-        wanted, found = {self.package, *packages, *filter(is_plugin_file, modules.values())}, None
+        """The modules with these names, and those that they or the code name in turn."""
+        wanted, found = set(names), None
         while True:
-            wanted |= {
-                word for _, tree in self._trees([*start, *(found or ())]) for word in tree.words
-            }
-            before, found = found, [path for path, name in modules.items() if _top(name) in wanted]
+            trees = self._trees([*start, *(found or ())])
+            wanted |= {word for _, tree in trees for word in tree.words}
+            before, found = found, [path for path, name in modules.items() if name in wanted]
             if found == before:
                 return found
 
     def _assignments(self) -> Iterator[Assignment]:
         modules = self._modules([self.provider])
-        for path in self._named(modules):
+        for path in self._named({p: _top(name) for p, name in modules.items()}, [self.package]):
             name, stamp = modules[path], stamp_when_read(str(path))
             source = _content(path, stamp) if stamp and path.suffix == ".py" else None
             if (

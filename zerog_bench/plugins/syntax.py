@@ -3,6 +3,7 @@
 import ast
 from dataclasses import dataclass
 from functools import cache
+from itertools import accumulate
 from typing import Any
 
 from zerog_bench.system.files import digest
@@ -18,10 +19,15 @@ _READ_ALL_SETTINGS = {_ALL_SETTINGS, "model_dump_json", "model_fields", "__dict_
 class Syntax:
     digest: str
     words: frozenset[str]
-    """Its attribute names and strings, and the top-level packages that it imports."""
+    """Its attribute names and strings, and the modules that it imports."""
 
     def may_read(self, setting: str) -> bool:
         return setting in self.words or bool(self.words & _READ_ALL_SETTINGS)
+
+
+def with_parents(module: str) -> list[str]:
+    """`a.b` → `a` and `a.b`."""
+    return list(accumulate(module.split("."), "{}.{}".format))
 
 
 @cache
@@ -52,8 +58,10 @@ def syntax_of(source: bytes, settings: Fields = frozenset()) -> Syntax:
         match node:
             case ast.Attribute(attr=word) | ast.Constant(value=str(word)):
                 words.add(word)
-            case ast.alias(name=module) | ast.ImportFrom(module=str(module)):
-                words.add(module.partition(".")[0])
+            case ast.Import(names):
+                words.update(name for alias in names for name in with_parents(alias.name))
+            case ast.ImportFrom(str(module), names):
+                words.update(name for a in names for name in with_parents(f"{module}.{a.name}"))
             case ast.Call(func=ast.Name(id="dict" | "vars"), args=[argument]):
                 words.update([_ALL_SETTINGS] * ast.unparse(argument).endswith("settings"))
         if not isinstance(node, ast.AST):
