@@ -310,6 +310,23 @@ def test_cells_that_a_run_knows_to_be_stale_are_marked_until_they_hold_again(cli
     assert "Out of date" not in cli(line).out
 
 
+def test_a_method_that_changes_its_own_variables_does_not_mark_its_fresh_result():
+    fits = []
+
+    class Counts:
+        def __init__(self, settings, context): ...
+
+        def fit(self, sources):
+            fits.append(1)
+
+        def predict(self, target):
+            return np.ones((48, 4))
+
+    zerog_bench.register(zerog_bench.MethodSpec("counts", Counts, uses_encoder=False))
+    zerog_bench.run(methods="counts", targets="beta", out="out", debug=True)
+    assert (fits, zerog_bench.load_results("out").stale.item()) == ([1], "")
+
+
 def test_a_changed_graph_marks_the_other_methods_cells_on_it(cli, plugin):
     cli(f"{RUN} {plugin('one')}")
     Path("data/beta/dataset.toml").write_text('description = "Another."')

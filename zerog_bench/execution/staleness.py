@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from zerog_bench.errors import UsageError
 from zerog_bench.planning.fingerprints import differences, named_files
@@ -30,7 +31,7 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
     finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
     apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens")
     for records in grouped(finished, lambda record: record.cell.identity(*apart)).values():
-        known = _today(records[0], overrides)
+        known = _today(records[0], overrides, cells)
         for record in records:
             stale, made = record.stale, record.fingerprint
             if known and made:
@@ -55,7 +56,9 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
         )
 
 
-def _today(record: Record, overrides: Overrides) -> tuple[MethodConfig, dict[str, object]] | None:
+def _today(
+    record: Record, overrides: Overrides, cells: Sequence[PreparedCell]
+) -> tuple[MethodConfig, dict[str, object]] | None:
     """The record's method as it is now, and the parts of the fingerprint that follow from it."""
     cell = record.cell
     if (spec := registry().methods.specs.get(cell.method)) is None:
@@ -67,11 +70,22 @@ def _today(record: Record, overrides: Overrides) -> tuple[MethodConfig, dict[str
             config = overrides.configure(spec, Suite(), {})
         except UsageError:  # A plugin file claims its name.
             return None
+    # This run's own hashes win, since under --debug a method may have changed its variables since.
+    planned = [prepared.planned for prepared in cells]
+    codes = (one.config.code for one in planned if one.cell.method == cell.method)
+    config = replace(config, code=next(codes, config.code))
     parts: dict[str, object] = {"code": config.code.digest, "harness": HARNESS}
     with suppress(UsageError):  # The run may have started in another folder.
         files = named_files(spec, config.settings)
         if record.fingerprint and files.keys() == record.fingerprint.files.keys():
             parts["files"] = files
     with suppress(UsageError):  # The task's plugin may not be loaded.
-        parts["task"] = configure_tasks(cell.task, transforms=[cell.transform or "none"])[0].digest
+        tasks = [
+            p.task
+            for p in planned
+            if (p.cell.task, p.cell.transform) == (cell.task, cell.transform)
+        ]
+        parts["task"] = (tasks or configure_tasks(cell.task, (), [cell.transform or "none"]))[
+            0
+        ].digest
     return config, parts
