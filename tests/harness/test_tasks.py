@@ -300,6 +300,14 @@ def test_an_edit_to_a_task_reruns_its_cells_and_its_results_are_not_compared(cli
 
 
 @in_workdir
+def test_check_passes_a_task_whose_answers_are_not_numbers(cli, plugin):
+    plugin("names", predict="scores = ['a class'] * target.num_nodes")
+    Path("own.py").write_text(FAULTY.format(**SOUND))
+    outcome = cli("check names --plugin plugin_names.py --plugin own.py --task own")
+    assert (outcome.status, outcome.out.count("cannot be compared")) == (0, 2)
+
+
+@in_workdir
 def test_check_tries_the_task_that_it_is_given(cli, plugin):
     wrong = "Method.embed = lambda self, target: (np.ones((3, 2)), None)"
     with_calls(plugin("guess"), wrong)

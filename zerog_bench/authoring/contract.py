@@ -101,7 +101,10 @@ def _numbers(answer: Any) -> Scores:
     """A copy of an answer, for comparing it with another. Of `embed`'s, the node vectors."""
     answer = as_numpy(answer)
     is_pair = isinstance(answer, tuple | list) and len(answer) == 2
-    return np.array(as_numpy(answer[0]) if is_pair else answer, dtype=np.float64)
+    try:
+        return np.array(as_numpy(answer[0]) if is_pair else answer, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise _Waived("Its answers to this task are no arrays, and cannot be compared.") from None
 
 
 class _ContractCheck:
@@ -145,9 +148,10 @@ class _ContractCheck:
         scale = np.nan_to_num(np.abs(one)).max()
         return np.allclose(one, other, rtol=0, atol=tolerance * scale, equal_nan=True)
 
-    def _needs_determinism(self) -> None:
+    def _needs_equal_answers(self) -> None:
         if not self.spec.deterministic:
             raise _Waived("It declares deterministic=False.")
+        _numbers(self.first.result)
 
     def runs(self) -> None:
         self.run = MethodRun(self.config, self.encoder, 0, self.hardware)
@@ -162,7 +166,8 @@ class _ContractCheck:
 
     def can_be_scored(self) -> None:
         self.problem.score(self.first.result)
-        self.scores = _numbers(self.first.result)
+        with suppress(_Waived):
+            self.scores = _numbers(self.first.result)
 
     def inputs_unchanged(self) -> None:
         given: list[TextGraph] = [*self.sources, self.target]
@@ -187,7 +192,7 @@ class _ContractCheck:
             ) from error
 
     def repeatable(self) -> None:
-        self._needs_determinism()
+        self._needs_equal_answers()
         if not self._same(self.scores, self._scores(self._fit(), self.target), exactly=True):
             raise _Broken(
                 "Two runs with one seed gave different scores. Seed your own generators from "
@@ -199,7 +204,7 @@ class _ContractCheck:
                 raise _Broken("Another seed gave other scores. Remove uses_seed=False.")
 
     def state_unchanged(self) -> None:
-        self._needs_determinism()
+        self._needs_equal_answers()
         if not self._same(self.scores, self._scores(self.run, self.target), exactly=True):
             raise _Broken(
                 "The first target scored differently after a second one. In predict, work on a "
@@ -218,7 +223,7 @@ class _ContractCheck:
             )
 
     def follows_classes(self) -> None:
-        self._needs_determinism()
+        self._needs_equal_answers()
         order, target = np.array([2, 0, 3, 1]), self.target
         names = ("class_labels", "class_names", "class_descriptions")
         changes: dict[str, Any] = {n: tuple(getattr(target, n)[i] for i in order) for n in names}
