@@ -25,7 +25,7 @@ from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.registry import registry
 from zerog_bench.system.hardware import choose_hardware
 from zerog_bench.system.secrets import redact
-from zerog_bench.tasks.answers import as_numpy, check_shape
+from zerog_bench.tasks.answers import check_shape, node_part
 
 Scores = NDArray[np.float64]
 
@@ -99,10 +99,9 @@ def _advice_for(error: Exception) -> str:
 
 def _numbers(answer: Any) -> Scores:
     """A copy of an answer, for comparing it with another. Of `embed`'s, the node vectors."""
-    answer = as_numpy(answer)
-    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+    nodes = node_part(answer)
     try:
-        return np.array(as_numpy(answer[0]) if is_pair else answer, dtype=np.float64)
+        return np.array(nodes, dtype=np.float64)
     except (TypeError, ValueError):
         raise _Waived("Its answers to this task are no arrays, and cannot be compared.") from None
 

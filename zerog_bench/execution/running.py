@@ -64,8 +64,8 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
         run = MethodRun(first.planned.config, first.encoder, first.planned.fit_seed, hardware)
         _check_unchanged(first)
         answering_call(first.planned.task.spec, run)  # A run has one task. This spares the fit.
-        for code in {code.provider: code for p in left for code in p.planned.task.codes}.values():
-            reads_of(code.provider).start_job()
+        for provider in {code.provider for one in left for code in one.planned.task.codes}:
+            reads_of(provider).start_job()
         sources = [first.graphs[name].read() for name in cell.sources]
         with PeakMemory(hardware) as memory:
             fit = run.fit(sources, job.checkpoints / _state_name(first, cell.sources, hardware))
@@ -115,12 +115,8 @@ def _state_name(prepared: PreparedCell, graphs: Sequence[str] | None, hardware: 
 def _predict(
     job: Job, prepared: PreparedCell, run: MethodRun, fit: Phase, memory: PeakMemory
 ) -> Record:
-    cell, planned, hardware, store = (
-        prepared.cell,
-        prepared.planned,
-        run.context.hardware,
-        job.store,
-    )
+    cell, planned = prepared.cell, prepared.planned
+    hardware, store = run.context.hardware, job.store
     checkpoints = job.checkpoints / cell.key / _state_name(prepared, None, hardware)
     graph = prepared.graphs[cell.target].read()
     task = TaskRun(planned.task, graph, run, cell.seed or 0, cell.sample)

@@ -11,7 +11,7 @@ from zerog_bench.planning.preparation import PreparedCell
 from zerog_bench.planning.settings import MethodConfig, Overrides
 from zerog_bench.planning.suite import Suite
 from zerog_bench.planning.tasks import configure_tasks
-from zerog_bench.plugins.registry import registry
+from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
@@ -85,7 +85,6 @@ def _today(
             for p in planned
             if (p.cell.task, p.cell.transform) == (cell.task, cell.transform)
         ]
-        parts["task"] = (tasks or configure_tasks(cell.task, (), [cell.transform or "none"]))[
-            0
-        ].digest
+        tasks = tasks or configure_tasks(cell.task, (), [cell.transform or NO_TRANSFORM])
+        parts["task"] = tasks[0].digest
     return config, parts

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -95,9 +95,9 @@ class TaskRun:
     @contextmanager
     def _running(self, seed: int, stream: int) -> Iterator[np.random.RandomState]:
         seed_everything(seed, stream, 1)
-        with ExitStack() as stack, redirect_stdout(sys.stderr):
-            for code in self._config.codes[:1]:
-                stack.enter_context(reads_of(code.provider).watching())
+        codes = self._config.codes
+        watch = reads_of(codes[0].provider).watching() if codes else nullcontext()
+        with redirect_stdout(sys.stderr), watch:
             yield np.random.RandomState([seed, stream])
 
 

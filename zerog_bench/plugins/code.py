@@ -170,18 +170,12 @@ class Code:
     def _assignments(self) -> Iterator[Assignment]:
         modules = self._modules([self.provider])
         for path in self._named({p: _top(name) for p, name in modules.items()}, [self.package]):
-            name, stamp = modules[path], stamp_when_read(str(path))
-            source = _content(path, stamp) if stamp and path.suffix == ".py" else None
-            if (
-                isinstance(source, bytes)
-                and is_importable(sys.modules[name])
-                and not is_plugin_file(name)
-            ):
+            name = modules[path]
+            source = _source(path, stamp_when_read(str(path)))
+            if source is not None and is_importable(sys.modules[name]) and not is_plugin_file(name):
                 # A plugin's own modules fill their registries and caches themselves.
-                is_scripts = _top(name) not in plugin_packages() and not was_opened_by_a_plugin(
-                    path
-                )
-                yield from assignments_to(sys.modules[name], source, containers=is_scripts)
+                is_plugins = _top(name) in plugin_packages() or was_opened_by_a_plugin(path)
+                yield from assignments_to(sys.modules[name], source, containers=not is_plugins)
 
     def _is_library(self, top: str) -> bool:
         """Some libraries write modules to temporary files, and import those."""
@@ -216,8 +210,7 @@ class Code:
                 yield path, tree
 
     def _syntax(self, path: Path, stamp: Stamp | None) -> Syntax | None:
-        source = _content(path, stamp) if stamp and path.suffix == ".py" else None
-        if not isinstance(source, bytes):
+        if (source := _source(path, stamp)) is None:
             return None
         return syntax_of(source, self.settings.get(path, frozenset()))
 
@@ -230,6 +223,12 @@ class Code:
 
 def _top(module: str) -> str:
     return module.partition(".")[0]
+
+
+def _source(path: Path, stamp: Stamp | None) -> bytes | None:
+    """None for a file that is no module, is missing, or has changed since that stamp."""
+    content = _content(path, stamp) if stamp and path.suffix == ".py" else None
+    return content if isinstance(content, bytes) else None
 
 
 @cache

@@ -97,8 +97,9 @@ def stamp_when_read(path: str) -> Stamp | None:
 
 def was_written(path: str) -> bool:
     """What a plugin writes itself, such as a log or a cache, is not an input."""
-    before = _before_writing.get(path, CHANGED_WHILE_READ)
-    return path in _before_writing and (before is None or before != stamp_of(path))
+    if path not in _before_writing:
+        return False
+    return _before_writing[path] is None or _before_writing[path] != stamp_of(path)
 
 
 def note_modules(*, were_watched: bool = False) -> None:

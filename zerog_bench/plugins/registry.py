@@ -186,7 +186,8 @@ def registry() -> Registry:
 
 def register(*plugins: object) -> None:
     """Register specifications, modules with hooks, or paths of Python files, without packaging."""
-    note_modules()  # A module that is edited from now on is not the one that this process runs.
+    if plugins:
+        note_modules()  # A module that is edited from now on is not the one that this process runs.
     for plugin in plugins:
         if isinstance(plugin, Spec):
             registry().add(plugin)

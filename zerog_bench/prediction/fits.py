@@ -103,9 +103,9 @@ def fit_method(
                 run.load(keep)
                 return run
             log.warning("%s is out of date (%s), and is trained again.", keep, ", ".join(changes))
-        if _is_reusable(cached, config):
+        if reusable := _reusable(cached, config):
             log.info("Reusing the fit in %s", cached)
-            metadata.fingerprint = read_metadata(cached).fingerprint
+            metadata.fingerprint = reusable.fingerprint
             run.load(cached)
         else:
             _train_and_save(run, sources, metadata, cached)
@@ -122,19 +122,19 @@ def _is_taken(folder: Path) -> bool:
     return folder.exists() and (folder.is_file() or any(folder.iterdir()))
 
 
-def _is_reusable(cached: Path, config: MethodConfig) -> bool:
-    """A cached fit that is not is deleted."""
+def _reusable(cached: Path, config: MethodConfig) -> FitMetadata | None:
+    """A cached fit's metadata. A fit that is damaged or out of date is deleted."""
     if not cached.exists():
-        return False
+        return None
     try:
         metadata = read_metadata(cached)
         read = metadata.fingerprint.read if metadata.fingerprint else None
         if not (metadata.changes(config) or config.code.changed(read or {})):
-            return True
+            return metadata
     except UsageError:
         log.warning("The cached fit %s is damaged, and is trained again.", cached)
     shutil.rmtree(cached)
-    return False
+    return None
 
 
 def load_fit(folder: Path, request: FitRequest, allow_old: bool = False) -> MethodRun:

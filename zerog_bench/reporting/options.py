@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from zerog_bench.errors import UsageError, unknown
+from zerog_bench.plugins.registry import NO_TRANSFORM
 from zerog_bench.results.record import Scope
 
 SUFFIXES = {"text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
@@ -52,7 +53,7 @@ class Options:
             value = getattr(self, name) or ()
             names = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
             object.__setattr__(self, name, names)
-        if self.transform in (None, "none"):
+        if self.transform in (None, NO_TRANSFORM):
             object.__setattr__(self, "transform", "")
         if self.nodes not in (None, "test", "all"):
             raise unknown("choice of nodes", str(self.nodes), ["test", "all"])

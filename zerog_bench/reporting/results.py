@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError, unknown
-from zerog_bench.plugins.registry import registry
+from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.plugins.specs import DatasetSpec
 from zerog_bench.reporting.columns import Column, find_columns, name_columns
 from zerog_bench.reporting.options import Options
@@ -294,7 +294,7 @@ class Results:
             ("row or graph", options.rename, self.names),
             ("column", options.columns, {n for c in columns for n in (c.target, c.key)}),
             ("task", [options.task], {task for task, _ in self._rows_by_task}),
-            ("transform", [options.transform], {r.cell.transform or "none" for r in records}),
+            ("transform", [options.transform], {r.cell.transform or NO_TRANSFORM for r in records}),
         ):
             for given in filter(None, names):
                 if given not in known:

@@ -44,10 +44,15 @@ def class_scores(scores: Any, target: Target, may_abstain: bool) -> Matrix:
     return rows
 
 
+def node_part(answer: Any) -> Any:
+    """The first of `embed`'s two arrays, or else the whole answer."""
+    is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+    return as_numpy(answer[0] if is_pair else answer)
+
+
 def node_vectors(embedded: Any, target: Target, read: NDArray[np.int64]) -> Matrix:
     """What `embed` returned → the rows `read` of its node vectors, of unit length or zero."""
-    is_pair = isinstance(embedded, tuple | list) and len(embedded) == 2
-    nodes = np.asarray(as_numpy(embedded[0] if is_pair else embedded))
+    nodes = np.asarray(node_part(embedded))
     if nodes.ndim != 2 or len(nodes) != target.num_nodes:
         raise UsageError(
             f"embed returned node vectors of shape {nodes.shape}. Return two arrays or tensors: "
