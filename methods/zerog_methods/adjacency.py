@@ -10,9 +10,14 @@ from torch import Tensor
 from zerog_methods.sampling import Indices, owners
 
 
+def directed_adjacency(edges: Indices, size: int) -> csr_array:
+    """2 × E node positions → a size × size matrix with an entry for each."""
+    return csr_array((np.ones(edges.shape[1], np.float32), tuple(edges)), shape=(size, size))
+
+
 def adjacency_of(edges: Indices, size: int) -> csr_array:
-    """2 × E node positions → the size × size adjacency of their undirected graph."""
-    directed = csr_array((np.ones(edges.shape[1], np.float32), tuple(edges)), shape=(size, size))
+    """2 × E node positions, in either direction → the adjacency of their undirected graph."""
+    directed = directed_adjacency(edges, size)
     return (directed + directed.T).sign()
 
 

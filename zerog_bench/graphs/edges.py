@@ -9,19 +9,23 @@ from zerog_bench.errors import Inapplicable
 Pairs = NDArray[np.int64]
 """2 × P node positions."""
 
+_BITS = 32  # An edge's code holds its source above these bits, and its target in them.
+_TARGET = 2**_BITS - 1
 
-def edge_codes(pairs: Pairs, num_nodes: int) -> NDArray[np.int64]:
+
+def edge_codes(pairs: Pairs) -> NDArray[np.int64]:
     """One sorted integer for each distinct directed edge that is no self-loop."""
-    codes = (pairs[0] * num_nodes + pairs[1])[pairs[0] != pairs[1]]
+    codes = (pairs[0] << _BITS | pairs[1])[pairs[0] != pairs[1]]
     return _sorted_distinct(codes)
 
 
-def both_ways(codes: NDArray[np.int64], num_nodes: int) -> Pairs:
+def both_ways(codes: NDArray[np.int64]) -> Pairs:
     """From `edge_codes` to sorted edges, each in both directions."""
-    reverse = codes % num_nodes * num_nodes + codes // num_nodes
+    reverse = (codes & _TARGET) << _BITS | codes >> _BITS
     both = _sorted_distinct(np.concatenate([codes, reverse]))
     edges = np.empty((2, len(both)), dtype=np.int64)
-    np.divmod(both, num_nodes, out=(edges[0], edges[1]))
+    np.right_shift(both, _BITS, out=edges[0])
+    np.bitwise_and(both, _TARGET, out=edges[1])
     return edges
 
 

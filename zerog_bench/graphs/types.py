@@ -81,7 +81,7 @@ class TextGraph:
         ends, size = np.asarray(pairs, dtype=np.int64), self.num_nodes
         if ends.ndim != 2 or len(ends) != 2 or ((ends < 0) | (ends >= size)).any():
             raise ValueError(f"Edges are a 2 × E array of node positions from 0 to {size - 1}.")
-        return replace(self, edges=both_ways(edge_codes(ends, size), size))
+        return replace(self, edges=both_ways(edge_codes(ends)))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from zerog_bench import UNLABELLED
-from zerog_methods.adjacency import adjacency_of, propagation_matrix, to_device
+from zerog_methods.adjacency import directed_adjacency, propagation_matrix, to_device
 from zerog_methods.sampling import Indices
 
 Mask = NDArray[np.bool_]
@@ -73,7 +73,7 @@ def prompted_graph(
         h, classes = standardise(h, has_text), standardise(classes)
     else:
         h = h * to_device(has_text, h.device)[:, None]
-    propagation = propagation_matrix(adjacency_of(edges, len(h)), h.device)
+    propagation = propagation_matrix(directed_adjacency(edges, len(h)), h.device)
     return PromptedGraph(h, classes, propagation, isolated, rounds)
 
 
@@ -92,5 +92,6 @@ def standardise(rows: Tensor, counted: Mask | None = None) -> Tensor:
 
 
 def link_prompt_node(edges: Indices, n: int) -> Indices:
-    """Add node n, joined to every other."""
-    return np.hstack([edges, np.stack([np.arange(n), np.full(n, n)])])
+    """Add node n, joined to every other in both directions."""
+    links = np.stack([np.arange(n), np.full(n, n)])
+    return np.hstack([edges, links, links[::-1]])

@@ -78,7 +78,7 @@ def assemble(
         description=about or default_description(class_names),
         ids=tuple(ids.to_pylist()),
         texts=_cut(texts, cleaning),
-        edges=_undirected(ends, len(nodes), cleaning),
+        edges=_undirected(ends, cleaning),
         class_labels=tuple(class_labels.to_pylist()),
         class_names=class_names,
         class_descriptions=_cut(classes.column("description"), cleaning),
@@ -269,12 +269,10 @@ def _split_of_masks(nodes: Sheet) -> pa.ChunkedArray:
     return splits
 
 
-def _undirected(
-    ends: NDArray[np.int64], num_nodes: int, cleaning: Counter[str]
-) -> NDArray[np.int64]:
+def _undirected(ends: NDArray[np.int64], cleaning: Counter[str]) -> NDArray[np.int64]:
     """From 2 × E ends to a sorted 2 × E′ array with each edge in both directions."""
-    (sources, targets), directed = ends, edge_codes(ends, num_nodes)
-    edges, loops = both_ways(directed, num_nodes), int(np.sum(sources == targets))
+    (sources, targets), directed = ends, edge_codes(ends)
+    edges, loops = both_ways(directed), int(np.sum(sources == targets))
     cleaning[SELF_LOOPS] += loops
     cleaning[DUPLICATES] += len(sources) - loops - len(directed)
     cleaning[REVERSES] += len(directed) - edges.shape[1] // 2

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io.layouts import HEADER_LINES, Layout, column_name, unread_columns
-from zerog_bench.graphs.io.sheets import STRING, Sheet, check_no_second_header, tidy
+from zerog_bench.graphs.io.sheets import STRING, Sheet, check_no_second_header
 
 DELIMITERS = ",;\t"
 # A file of one column has no delimiter, so its values may hold any of the three.
@@ -63,9 +63,9 @@ def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> S
     columns: dict[int, list[pa.Array]] = {at: [] for at in (*positions.values(), *rivals.values())}
     numbers, widths, overflowing, count = [], [], [], 0
     for first_row, rows in _chunks(stream, source, header):
-        cells = tidy(rows.values)
+        cells = pc.utf8_trim_whitespace(rows.values)  # The stream has unified the line breaks.
         starts, lengths = rows.offsets.to_numpy()[:-1], rows.value_lengths().to_numpy()
-        filled = np.flatnonzero(pc.not_equal(cells, "").to_numpy())
+        filled = np.flatnonzero(pc.binary_length(cells))
         row_of = np.repeat(np.arange(len(rows)), lengths)[filled]
         last_filled = np.full(len(rows), -1)  # The last column with a value, for each row.
         np.maximum.at(last_filled, row_of, filled - starts[row_of])
@@ -73,7 +73,7 @@ def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> S
         layout.check_size(count := count + len(kept), source)
         for at, parts in columns.items():
             places = pa.array(starts[kept] + at, mask=lengths[kept] <= at)
-            parts += cells.take(places).fill_null("").chunks
+            parts.append(cells.take(places).fill_null(""))
         numbers.append(first_row + kept)
         widths.append(lengths[kept])
         overflowing.append(last_filled[kept] >= header.width)

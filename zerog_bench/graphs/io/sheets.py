@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -89,14 +88,13 @@ def sheet_from_columns(
 
 def check_no_second_header(sheet: Sheet, header: Sequence[object], layout: Layout) -> None:
     """Files joined end to end repeat their header, which must not become a node or a class."""
-    matches = (
-        pc.equal(
-            pc.utf8_lower(pc.utf8_ltrim(sheet.columns[name], "\ufeff")), column_name(header[at])
-        )
-        for name, at in layout.positions(header).items()
-    )
-    if (at := pc.index(reduce(pc.and_, matches), True).as_py()) >= 0:
-        raise sheet.error(at, "a second header. Remove one of the two.")
+    rows = np.arange(len(sheet))
+    for name, at in layout.positions(header).items():
+        values = pc.utf8_lower(pc.utf8_ltrim(sheet.columns[name].take(rows), "\ufeff"))
+        rows = rows[pc.equal(values, column_name(header[at])).to_numpy()]
+        if not len(rows):
+            return
+    raise sheet.error(rows[0], "a second header. Remove one of the two.")
 
 
 def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:

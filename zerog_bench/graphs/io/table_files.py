@@ -79,18 +79,23 @@ def _parquet_column(file: pq.ParquetFile, name: str | range) -> pd.Series:
 
 
 def _read_json_lines(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
-    rows = {}
+    rows, parse = {}, json.JSONDecoder().raw_decode  # `loads` takes twice as long for a short line.
     # Bytes that are not UTF-8 come through as surrogates, so that their line can be named.
     for number, line in enumerate(TextIOWrapper(stream, "utf-8-sig", "surrogateescape"), 1):
-        if line.strip():
-            try:
-                rows[number] = {**json.loads(line)}
-            except (ValueError, TypeError):
-                raise UsageError(
-                    f"{source}, line {number}: this is not one JSON object in UTF-8. JSON Lines "
-                    'has one on each line, as pandas writes with orient="records", lines=True.'
-                ) from None
-            layout.check_size(len(rows), source)
+        if not (line := line.strip()):
+            continue
+        try:
+            rows[number], end = parse(line)
+        except ValueError:
+            end = 0
+        if end < len(line) or line[0] != "{":
+            raise UsageError(
+                f"{source}, line {number}: this is not one JSON object in UTF-8. JSON Lines "
+                'has one on each line, as pandas writes with orient="records", lines=True.'
+            )
+        if len(rows) > layout.limit:
+            break
+    layout.check_size(len(rows), source)
     # As objects, since integers with a gap would become floats.
     frame = pd.DataFrame(list(rows.values()), dtype=object)
     if not rows:
