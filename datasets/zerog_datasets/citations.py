@@ -19,7 +19,7 @@ GILES_1998 = """@inproceedings{giles1998citeseer,
 SEN_2008 = """@article{sen2008collective,
   title = {Collective Classification in Network Data},
   author = {Sen, Prithviraj and Namata, Galileo and Bilgic, Mustafa and Getoor, Lise and
-    Galligher, Brian and Eliassi-Rad, Tina},
+    Gallagher, Brian and Eliassi-Rad, Tina},
   journal = {{AI} Magazine},
   year = {2008}
 }
