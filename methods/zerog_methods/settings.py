@@ -1,10 +1,14 @@
 """The settings that several methods share. Each method gives them its own defaults."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 Encoder = Annotated[str | None, Field(description="A model in place of the suite's encoder")]
+Pooling = Annotated[
+    Literal["model", "first", "mean", "last"],
+    Field(description="The encoder's own (`model`), or the `first`, `mean` or `last` token state"),
+]
 Epochs = Annotated[int, Field(ge=1, description="The most passes over the training data")]
 Patience = Annotated[
     int, Field(ge=1, description="Epochs without a lower loss, after which the best weights return")

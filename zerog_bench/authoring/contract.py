@@ -15,7 +15,6 @@ from zerog_bench.execution.method import MethodRun, described
 from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.graphs.toy import toy_graph
 from zerog_bench.graphs.types import Graph, SupervisedTarget, Target, TextGraph
-from zerog_bench.models.encoder.files import find_encoder
 from zerog_bench.planning.fingerprints import named_files
 from zerog_bench.planning.settings import Overrides
 from zerog_bench.planning.suite import Suite, as_list
@@ -111,7 +110,7 @@ class _ContractCheck:
         self.config = overrides.configure(spec, overrides.apply(Suite()), short | dict(spec.fixed))
         named_files(spec, self.config.settings)
         self.hardware = choose_hardware(device, "fp32")[0]
-        self.encoder = find_encoder(self.config.encoder) if self.config.encoder else None
+        self.encoder = self.config.encoder_files()
         self.possible_sources = [
             toy_graph("source-1", ["medicine", "finance", "gardening"]),
             toy_graph("source-2", ["computing", "weather", "law", "finance"], seed=1),

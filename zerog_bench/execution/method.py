@@ -50,7 +50,12 @@ class MethodRun:
         """`metered` is for a run whose time and memory are recorded."""
         self.spec, self._settings, self._code = config.spec, config.settings, config.code
         self.context = Context(
-            encoder, seed=seed, max_tokens=config.max_tokens, hardware=hardware, metered=metered
+            encoder,
+            seed=seed,
+            max_tokens=config.max_tokens,
+            prefix=config.prefix,
+            hardware=hardware,
+            metered=metered,
         )
         self.method: Any = None
         vocabulary = vocabulary_of(encoder) if encoder else None
@@ -78,6 +83,7 @@ class MethodRun:
             # Libraries are imported before anything is seeded or metered.
             _ = self.context.encoder
             if metered:
+                import_module("zerog_bench.models.encoder.loading")
                 import_module("zerog_bench.models.encoder.trainable")
 
     def fit(self, sources: Sequence[Graph], checkpoints: Path | None = None) -> Phase:

@@ -29,7 +29,7 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
     encoders = {cell.cell.encoder: cell.encoder.revision for cell in cells if cell.encoder}
     overrides, count = Overrides(), 0
     finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
-    apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens")
+    apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens", "prefix")
     for records in grouped(finished, lambda record: record.cell.identity(*apart)).values():
         known = _today(records[0], overrides, cells)
         for record in records:

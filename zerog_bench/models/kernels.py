@@ -97,9 +97,9 @@ def _plain_attention(
 ) -> Tensor:
     scores = (query * (scale or query.shape[-1] ** -0.5)) @ key.transpose(-2, -1)
     if mask is not None:
-        scores = (
-            scores.masked_fill(~mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
-        )
+        # Not −∞: under a sliding window, a padding token may see no token at all.
+        hidden = torch.finfo(scores.dtype).min
+        scores = scores.masked_fill(~mask, hidden) if mask.dtype == torch.bool else scores + mask
     return scores.softmax(dim=-1) @ value
 
 

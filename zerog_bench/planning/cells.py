@@ -137,6 +137,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                     changed=changed,
                     encoder=config.encoder,
                     max_tokens=suite.max_tokens if spec.uses_encoder else None,
+                    prefix=config.prefix,
                     sources=own[0].sources if own and spec.uses_sources else (),
                     target=target,
                     seed=int(seed) if spec.uses_seed or task.uses_seed else None,

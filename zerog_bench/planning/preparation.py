@@ -3,11 +3,10 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, TypeVar
 
 from zerog_bench.errors import Unavailable, UsageError
-from zerog_bench.models.encoder.files import EncoderFiles, find_encoder
+from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import Catalog, StoredGraph
 from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.checks import Shared, SplitChecks
@@ -91,8 +90,8 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
     hashes = {key: named_files(config.spec, config.settings) for key, config in configs.items()}
     providers = {c.code.provider: registry().describe(c.code.provider) for c in configs.values()}
 
-    names = (c.cell.encoder for c in cells if c.cell.encoder)
-    encoders = _attempt_each(partial(find_encoder, download=fetch), names)
+    by_encoder = {config.encoder: config for config in configs.values() if config.encoder}
+    encoders = _attempt_each(lambda n: by_encoder[n].encoder_files(download=fetch), by_encoder)
     for planned in cells if fetch else ():
         found = encoders.get(planned.cell.encoder or "")
         if isinstance(found, Unavailable) and not _is_built_in_encoder(planned):

@@ -13,7 +13,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from zerog_bench.errors import UsageError, explain, unknown
-from zerog_bench.models.encoder.files import one_spelling
+from zerog_bench.models.encoder.files import EncoderFiles, find_encoder, one_spelling
 from zerog_bench.planning.suite import Suite, merged
 from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
@@ -22,7 +22,7 @@ from zerog_bench.system.secrets import redact
 
 log = logging.getLogger(__name__)
 
-_SUITE_KEYS = ("encoder", "max_tokens", "scored")
+_SUITE_KEYS = ("encoder", "max_tokens", "prefix", "trust_remote_code", "scored")
 _SECRET_SETTING = re.compile(r"(api_?key|(api|access|auth|hf)_token|secret|password)$")
 
 
@@ -35,7 +35,15 @@ class MethodConfig:
     encoder: str | None
     """None for a method that uses none."""
     max_tokens: int
+    prefix: str
+    trust_remote_code: bool
     code: Code
+
+    def encoder_files(self, *, download: bool = True) -> EncoderFiles | None:
+        if self.encoder is None:
+            return None
+        trust = self.trust_remote_code
+        return find_encoder(self.encoder, download=download, trust_remote_code=trust)
 
     def with_one_spelling(self) -> "MethodConfig":
         """So that `./model` and the whole path of `model` give the same cells."""
@@ -106,6 +114,7 @@ class Overrides:
         registry().methods.check_unambiguous(spec.name)
         settings = self._settings(spec, stated)
         encoder = str(getattr(settings, "encoder", None) or suite.encoder)
+        is_the_suites = one_spelling(encoder) == one_spelling(suite.encoder)
         if spec.name not in self._codes:
             declared = (spec.semi_supervised, spec.may_abstain, spec.prediction_settings)
             provider = registry().methods.providers[spec.name]
@@ -115,6 +124,8 @@ class Overrides:
             settings,
             encoder if spec.uses_encoder else None,
             suite.max_tokens,
+            suite.prefix if spec.uses_encoder and is_the_suites else "",
+            suite.trust_remote_code,
             self._codes[spec.name],
         )
 

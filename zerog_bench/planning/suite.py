@@ -59,6 +59,9 @@ class Suite(_Section):
     without: list[str] = []
     encoder: str = Field(DEFAULT_ENCODER, min_length=1)
     max_tokens: int = Field(MAX_TOKENS, ge=4)
+    prefix: str = ""
+    """Put before every text that the suite's encoder reads."""
+    trust_remote_code: bool = False
     seeds: list[NonNegativeInt] = Field([0], min_length=1)
     scored: Scope = "test"
     task: str = DEFAULT_TASK

@@ -55,6 +55,7 @@ class Context:
         *,
         seed: int = 0,
         max_tokens: int = MAX_TOKENS,
+        prefix: str = "",
         hardware: Hardware | None = None,
         metered: bool = False,
     ) -> None:
@@ -63,7 +64,7 @@ class Context:
         self.device = self.hardware.device
         self.clock = Clock(self.hardware)
         self._encoder = encoder
-        self._max_tokens, self._metered = max_tokens, metered
+        self._max_tokens, self._prefix, self._metered = max_tokens, prefix, metered
         self.begin()
 
     def begin(
@@ -82,7 +83,9 @@ class Context:
             from zerog_bench.models.encoder.frozen import Encoder
 
             files = find_encoder(self._encoder) if isinstance(self._encoder, str) else self._encoder
-            return Encoder(files, self._max_tokens, self.hardware, self.clock, self._metered)
+            return Encoder(
+                files, self._max_tokens, self._prefix, self.hardware, self.clock, self._metered
+            )
 
     def untimed(self) -> AbstractContextManager[None]:
         """Leave a block out of the timings. It is for loading a model."""

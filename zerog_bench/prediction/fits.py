@@ -17,7 +17,6 @@ from zerog_bench.graphs.types import Graph
 from zerog_bench.models.encoder.files import (
     DEFAULT_ENCODER,
     EncoderFiles,
-    find_encoder,
     one_spelling,
 )
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
@@ -69,7 +68,7 @@ def fit_method(
     config = overrides.configure(spec, overrides.apply(Suite()), {})
     names = sorted({catalog.add(source) for source in request.sources})
     check_per_source(config.settings, catalog.names())
-    files = find_encoder(config.encoder) if config.encoder else None
+    files = config.encoder_files()
     sources = [catalog.stored(name) for name in names]
     graphs = [catalog.graph(name) for name in names]
     _check_graphs(catalog, spec, target, names, files)
@@ -79,6 +78,7 @@ def fit_method(
         encoder=config.encoder,
         encoder_revision=files and files.revision,
         max_tokens=config.max_tokens,
+        prefix=config.prefix,
         seed=request.seed,
         sources={source.name: source.digest for source in sources},
     )
@@ -96,7 +96,8 @@ def fit_method(
     metadata.fingerprint = completed(made, run.context.hardware.precision)
     changed = changed_settings(spec, config.settings)
     training = {k: v for k, v in changed.items() if k not in spec.prediction_settings}
-    key = digest([training, config.max_tokens, request.seed, metadata.fingerprint.model_dump()])
+    reading = config.max_tokens, config.prefix
+    key = digest([training, *reading, request.seed, metadata.fingerprint.model_dump()])
     cached = cache_dir() / "fits" / f"{slug(spec.name)}-{key}"
     cached.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(cached.with_suffix(".lock")):
@@ -174,22 +175,30 @@ def load_fit(
     """The fit that `--fit` kept, with the method, settings and encoder that it was made with."""
     metadata = read_metadata(folder)
     spec = _zero_shot(metadata.method)
-    files = find_encoder(metadata.encoder) if metadata.encoder else None
-    if (files and files.revision) != metadata.encoder_revision:
-        raise UsageError(f"The encoder '{metadata.encoder}' has changed since {folder} was fitted.")
     overrides = Overrides(request.settings)
     suite = overrides.apply(
-        Suite(encoder=metadata.encoder or DEFAULT_ENCODER, max_tokens=metadata.max_tokens)
+        Suite(
+            encoder=metadata.encoder or DEFAULT_ENCODER,
+            max_tokens=metadata.max_tokens,
+            prefix=metadata.prefix,
+        )
     )
     config = overrides.configure(spec, suite, metadata.settings)
     asked = {
         "method": request.method or spec.name,
         "settings": as_json(config.settings),
         "max_tokens": config.max_tokens,
+        "prefix": config.prefix,
     }
     spellings = {name and one_spelling(name) for name in (config.encoder, metadata.encoder)}
     if len(spellings) > 1 or not metadata.is_like(metadata.model_copy(update=asked), config):
         raise UsageError(f"{folder} brings its own method and training settings: leave those out.")
+    files = config.encoder_files()
+    if (files and files.revision) != metadata.encoder_revision:
+        raise UsageError(
+            f"The encoder '{metadata.encoder}' has changed since {folder} was fitted, or the fit "
+            "was made with another trust_remote_code."
+        )
     if not allow_old and (changes := metadata.changes(config)):
         raise UsageError(
             f"The fit in {folder} is out of date: {spec.name} has changed in {', '.join(changes)}. "

@@ -26,6 +26,7 @@ class FitMetadata(BaseModel):
     encoder: str | None
     encoder_revision: str | None
     max_tokens: int
+    prefix: str = ""
     seed: int
     sources: dict[str, str]
     fingerprint: Fingerprint | None = None

@@ -36,7 +36,12 @@ def conditions(
 
     encoders = {record.cell.encoder for record in records if record.cell.encoder}
     shorten = short_name if len(set(map(short_name, encoders))) == len(encoders) else str
-    if encoder := _by_row(finished, lambda r: r.cell.encoder and shorten(r.cell.encoder)):
+
+    def encoder_of(record: Record) -> str | None:
+        name, prefix = record.cell.encoder, record.cell.prefix
+        return name and shorten(name) + (f" with the prefix “{prefix}”" if prefix else "")
+
+    if encoder := _by_row(finished, encoder_of):
         sentences.append(f"Encoder: {encoder}.")
     if tokens := _by_row(finished, lambda r: r.max_tokens and count(r.max_tokens, "token")):
         sentences.append(f"Texts cut to {tokens}.")

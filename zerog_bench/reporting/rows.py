@@ -16,7 +16,7 @@ class Row:
     """For LaTeX and figures."""
     method: str
     identity: dict[str, Any] = field(repr=False)
-    """The settings, with `method`, `encoder`, `max_tokens` and `sample`."""
+    """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix` and `sample`."""
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
@@ -71,6 +71,7 @@ def _identity(record: Record) -> dict[str, Any]:
         "method": cell.method,
         "encoder": cell.encoder,
         "max_tokens": cell.max_tokens,
+        "encoder prefix": cell.prefix or None,
         "sample": f"{cell.sample.size} of {cell.sample.scope} nodes" if cell.sample else None,
     }
     # A method's own setting may have one of these names. Only `encoder` then means the same.

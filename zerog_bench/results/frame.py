@@ -52,6 +52,7 @@ _COLUMNS = {
     "stale": "str",
     "record": "str",
     "source_overlap": "float64",
+    "prefix": "str",
 }
 
 
@@ -99,6 +100,7 @@ def _flat(record: Record) -> dict[str, Any]:
         "scope": scope,
         "encoder": cell.encoder or "",
         "max_tokens": record.max_tokens,
+        "prefix": cell.prefix,
         "sample": cell.sample.size if cell.sample else None,
         "hardware": record.hardware or "",
         "fingerprint": fingerprint_digest(record) or "",

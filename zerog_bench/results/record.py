@@ -45,6 +45,8 @@ class Cell(_Part):
     encoder: str | None
     """None, like `max_tokens`, for a method that uses no encoder."""
     max_tokens: int | None
+    prefix: str = ""
+    """What the suite puts before every text."""
     sources: tuple[str, ...]
     """Sorted. Empty for a method that ignores sources."""
     target: str

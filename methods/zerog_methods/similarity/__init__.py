@@ -1,19 +1,15 @@
 """Language-model similarity: no graph and no training."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
-from zerog_methods.settings import Encoder
+from zerog_methods.settings import Encoder, Pooling
 
 
 class SimilaritySettings(Settings):
     encoder: Encoder = None
-    pooling: Literal["model", "first"] = Field(
-        "model", description="`model` for the model's own pooling, or `first` for the first token"
-    )
-    prefix: str = Field("", description="Put before every text")
+    pooling: Pooling = "model"
+    prefix: str = Field("", description="Put before every text, in place of the suite's prefix")
 
 
 class BertSettings(SimilaritySettings):

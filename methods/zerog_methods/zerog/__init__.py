@@ -5,11 +5,20 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from zerog_bench import MethodSpec, Settings
-from zerog_methods.settings import Dropout, Encoder, Epochs, LearningRate, MaxSteps, WeightDecay
+from zerog_methods.settings import (
+    Dropout,
+    Encoder,
+    Epochs,
+    LearningRate,
+    MaxSteps,
+    Pooling,
+    WeightDecay,
+)
 
 
 class ScoringSettings(Settings):
     encoder: Encoder = None
+    pooling: Pooling = "first"
     rounds: NonNegativeInt | None = Field(
         None, description="λ; by default 4 on a co-purchase graph, and 8 on any other"
     )

@@ -3,32 +3,40 @@
 from typing import Any
 
 from peft import LoraConfig, get_peft_model
+from transformers.pytorch_utils import Conv1D
 
 from zerog_bench import UsageError
 from zerog_methods.zerog import TrainingSettings
 
-_QUERY_AND_VALUE = {
-    "bert": ["query", "value"],
-    "roberta": ["query", "value"],
-    "xlm-roberta": ["query", "value"],
-    "distilbert": ["q_lin", "v_lin"],
-    "mpnet": ["q", "v"],
-}
+_QUERY_AND_VALUE = (
+    ["query", "value"],  # BERT, RoBERTa
+    ["q_lin", "v_lin"],  # DistilBERT
+    ["q", "v"],  # MPNet, T5
+    ["query_proj", "value_proj"],  # DeBERTa
+    ["q_proj", "v_proj"],  # Llama, Mistral, Qwen, Gemma
+    # These families make queries, keys and values with one matrix, so the keys adapt too.
+    ["Wqkv"],  # ModernBERT
+    ["qkv_proj"],  # Phi-3
+    ["query_key_value"],  # GPT-NeoX, BLOOM
+    ["c_attn"],  # GPT-2
+)
 
 
 def add_lora(model: Any, settings: TrainingSettings) -> Any:
     """Put adapters into `model`, in place, and return the peft model that manages them."""
-    family = model.config.model_type
-    if family not in _QUERY_AND_VALUE:
+    layers = {name.rpartition(".")[2]: module for name, module in model.named_modules()}
+    targets = next((names for names in _QUERY_AND_VALUE if layers.keys() >= {*names}), None)
+    if targets is None:
         raise UsageError(
-            f"ZeroG cannot put LoRA on a '{family}' encoder. "
-            f"Use one of the families {', '.join(_QUERY_AND_VALUE)}."
+            f"ZeroG cannot put LoRA on a '{model.config.model_type}' encoder, since it finds no "
+            "query and value projections there. Choose another encoder, or zerog-full-tuning."
         )
     config = LoraConfig(
         r=settings.lora_rank,
         lora_alpha=settings.lora_alpha,
         lora_dropout=settings.lora_dropout,
-        target_modules=_QUERY_AND_VALUE[family],
+        target_modules=targets,
+        fan_in_fan_out=isinstance(layers[targets[0]], Conv1D),
     )
     adapted = get_peft_model(model, config).eval()
     # The encoder's own dropout stays off.

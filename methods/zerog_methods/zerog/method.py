@@ -30,7 +30,7 @@ class ZeroG:
         self.encoder: Any = None
         self.adapters: Any = None
         self._encode: Callable[[Sequence[str]], Tensor] = partial(
-            context.encoder.embed, pooling="first"
+            context.encoder.embed, pooling=settings.pooling
         )
 
     def fit(self, sources: Sequence[Graph]) -> None:
@@ -56,7 +56,7 @@ class ZeroG:
 
     def prepare(self, settings: TrainingSettings) -> nn.ParameterList:
         """Take a private encoder, and return the weights that will learn."""
-        self.encoder = self.context.encoder.trainable()
+        self.encoder = self.context.encoder.trainable(pooling=self.settings.pooling)
         model = self.encoder.model
         if settings.tuning == "lora":
             self.adapters = add_lora(model, settings)
@@ -177,7 +177,7 @@ class ZeroG:
             save_model(self.encoder.model, str(folder / _ALL_WEIGHTS))
 
     def load(self, folder: Path) -> None:
-        self.encoder = self.context.encoder.trainable()
+        self.encoder = self.context.encoder.trainable(pooling=self.settings.pooling)
         if (folder / _ALL_WEIGHTS).exists():
             load_model(self.encoder.model, folder / _ALL_WEIGHTS)
         else:

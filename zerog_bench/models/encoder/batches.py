@@ -20,17 +20,20 @@ def distinct(texts: Sequence[str]) -> tuple[list[str], list[int]]:
     return list(positions), inverse
 
 
-def tokenise(tokenizer: Any, texts: Sequence[str], max_tokens: int) -> list[Tokens]:
+def tokenise(transformer: Any, texts: Sequence[str], prompt: str, max_tokens: int) -> list[Tokens]:
+    """Through sentence-transformers' module, which knows the model's own way to add a prompt."""
+    unpadded = {
+        "common": {"return_tensors": None},
+        "text": {"padding": False, "truncation": True, "max_length": max_tokens},
+    }
     tokens = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        chunk = texts[start : start + _TEXTS_AT_ONCE]
-        encoded = tokenizer(
-            [text.strip()[: max_tokens * _CHARACTERS_PER_TOKEN] for text in chunk],
-            truncation=True,
-            max_length=max_tokens,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        )
+        # A bare string could be taken for the address of an image.
+        chunk = [
+            {"text": text.strip()[: max_tokens * _CHARACTERS_PER_TOKEN]}
+            for text in texts[start : start + _TEXTS_AT_ONCE]
+        ]
+        encoded = transformer.preprocess(chunk, prompt=prompt, processing_kwargs=unpadded)
         # A tokenizer that adds no marks of its own gives an empty text no token.
         tokens += [np.array(ids or [0], dtype=np.int32) for ids in encoded["input_ids"]]
     return tokens

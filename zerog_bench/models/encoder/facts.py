@@ -9,8 +9,8 @@ from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.system.files import cache_dir, digest, write_text
 from zerog_bench.version import HARNESS
 
-Pooling = Literal["model", "first"]
-"""The model's own (the mean, where it has none), or the first token's last hidden state."""
+Pooling = Literal["model", "first", "mean", "last"]
+"""The model's own, or else the last hidden state of the first token, of all, or of the last."""
 
 
 class Facts(BaseModel):
@@ -18,6 +18,7 @@ class Facts(BaseModel):
     max_tokens: int
     blind_poolings: list[Pooling]
     """Those that give one vector to all texts that start alike."""
+    is_transformer: bool = True
 
 
 def read_facts(files: EncoderFiles, max_tokens: int) -> Facts | None:

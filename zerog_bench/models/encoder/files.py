@@ -23,8 +23,12 @@ DOWNLOAD_BYTES = {
 }
 """The weights of the built-in suites' encoders, so that a dry run needs no network to tell."""
 
-_SETUP = ["*.json", "*.txt", "*.model"]
-_WEIGHTS = (["*.safetensors"], ["*pytorch_model*.bin"])
+_SETUP = ["*.json", "*.txt", "*.model", "*.jinja"]
+_CODE = ["*.py"]
+_WEIGHTS = ("*.safetensors", "*pytorch_model*.bin")
+"""The first kind that a folder has is the one that is loaded."""
+_MODULES = ["[0-9]*_*", "*_[0-9]*_*"]
+"""The folders of sentence-transformers' modules, such as `2_Dense` and `query_0_Transformer`."""
 _VOCABULARY = ["tokenizer.json", "vocab.*", "*.model"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
@@ -35,6 +39,7 @@ class EncoderFiles:
     folder: Path
     revision: str
     """A hash of the content, so that a copy in a folder equals its download."""
+    trust_remote_code: bool = False
 
 
 def one_spelling(name: str) -> str:
@@ -46,14 +51,18 @@ def one_spelling(name: str) -> str:
     return str(folder.relative_to(Path.cwd()) if is_inside else folder)
 
 
-def find_encoder(name: str, *, download: bool = True) -> EncoderFiles:
+def find_encoder(
+    name: str, *, download: bool = True, trust_remote_code: bool = False
+) -> EncoderFiles:
     """Raises `Unavailable` where `name` is neither a model's folder nor to be had from the hub."""
-    folder = Path(name).expanduser()
+    folder, setup = Path(name).expanduser(), _SETUP + _CODE * trust_remote_code
     if not folder.is_dir():
-        folder = _from_hub(name, download)
-    weights = _matching(folder, _WEIGHTS[0]) or _matching(folder, _WEIGHTS[1])
+        folder = _from_hub(name, setup, download)
+    weights = _weights(folder)
     try:
-        is_model = "model_type" in json.loads((folder / "config.json").read_bytes())
+        is_model = (folder / "modules.json").exists() or "model_type" in json.loads(
+            (folder / "config.json").read_bytes()
+        )
     except (OSError, ValueError):
         is_model = False
     # Without its files, transformers would make up a tokenizer to which every word is unknown.
@@ -63,9 +72,9 @@ def find_encoder(name: str, *, download: bool = True) -> EncoderFiles:
             "and its tokenizer's files."
         )
     content = {}
-    for file in weights + _matching(folder, _SETUP):
+    for file in weights + _matching(folder, setup):
         content[file.relative_to(folder).as_posix()] = _hash(file.absolute(), stamp_of(file))
-    return EncoderFiles(name, folder.absolute(), digest(content))
+    return EncoderFiles(name, folder.absolute(), digest(content), trust_remote_code)
 
 
 @cache
@@ -73,12 +82,22 @@ def _hash(file: Path, stamp: Stamp | None) -> str:
     return file_digest(file)
 
 
+def _with_modules(folder: Path) -> list[Path]:
+    return [folder, *(path for name in _MODULES for path in folder.glob(name) if path.is_dir())]
+
+
 def _matching(folder: Path, patterns: list[str]) -> list[Path]:
-    """In the folder itself, and in sentence-transformers' numbered module folders."""
-    return [file for p in patterns for file in (*folder.glob(p), *folder.glob(f"[0-9]*_*/{p}"))]
+    return [file for part in _with_modules(folder) for p in patterns for file in part.glob(p)]
 
 
-def _from_hub(name: str, download: bool) -> Path:
+def _weights(folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for part in _with_modules(folder):
+        found += list(part.glob(_WEIGHTS[0])) or part.glob(_WEIGHTS[1])
+    return found
+
+
+def _from_hub(name: str, setup: list[str], download: bool) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils.tqdm import tqdm
 
@@ -95,7 +114,7 @@ def _from_hub(name: str, download: bool) -> Path:
             folder = Path(
                 snapshot_download(
                     name,
-                    allow_patterns=_SETUP + weights,
+                    allow_patterns=[*setup, weights, f"*_Dense/{_WEIGHTS[1]}"],
                     ignore_patterns=_OTHER_RUNTIMES,
                     local_files_only=not download,
                     tqdm_class=OnlyWhenSlow,
@@ -108,6 +127,6 @@ def _from_hub(name: str, download: bool) -> Path:
                 "network, or name another model or a folder with --set encoder=… "
                 "(for one method, --set METHOD.encoder=…)."
             ) from error
-        if _matching(folder, weights):
+        if _matching(folder, [weights]):
             break
     return folder

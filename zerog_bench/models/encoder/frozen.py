@@ -16,33 +16,40 @@ from zerog_bench.version import HARNESS
 
 if TYPE_CHECKING:
     from zerog_bench.models.encoder.network import Network
+    from zerog_bench.models.encoder.pipeline import Pipeline
     from zerog_bench.models.encoder.trainable import TrainableEncoder
 
 
 class Encoder:
     def __init__(
-        self, files: EncoderFiles, max_tokens: int, hardware: Hardware, clock: Clock, metered: bool
+        self,
+        files: EncoderFiles,
+        max_tokens: int,
+        prefix: str,
+        hardware: Hardware,
+        clock: Clock,
+        metered: bool,
     ) -> None:
         """With `metered`, the model is loaded even where the cache would do, to count as memory."""
         self.name = files.name
         self._files = files
-        self._max_tokens = max_tokens
+        self._max_tokens, self._prefix = max_tokens, prefix
         self._hardware = hardware
         self._clock = clock
         self._facts = None if metered else read_facts(files, max_tokens)
 
-    def _load(self) -> "Network":
+    def _load(self) -> "Network | Pipeline":
         # Loading may draw random numbers, and happens or not as the cache has it.
         with self._clock.paused(), torch.random.fork_rng(devices=[]):
-            from zerog_bench.models.encoder.network import Network
+            from zerog_bench.models.encoder.loading import load
 
-            network = Network(self._files, self._max_tokens, self._hardware)
+            network = load(self._files, self._max_tokens, self._hardware)
             self._facts = network.facts()  # This first pass also reads the weights from disk.
             write_facts(self._files, self._max_tokens, self._facts)
         return network
 
     @cached_property
-    def _network(self) -> "Network":
+    def _network(self) -> "Network | Pipeline":
         return self._load()
 
     def _known(self) -> Facts:
@@ -63,12 +70,14 @@ class Encoder:
     def embed(
         self, texts: Sequence[str], *, pooling: Pooling = "model", prefix: str = ""
     ) -> torch.Tensor:
-        """texts × width, fp32, on the device. Cached on disk by content."""
+        """texts × width, fp32, on the device. Cached on disk by content.
+
+        `prefix` takes the place of the suite's, and that of the model's own default prompt.
+        """
         if isinstance(texts, str):
             raise TypeError("embed takes a list of texts, not one text.")
-        if pooling not in get_args(Pooling):
-            raise unknown("pooling", pooling, get_args(Pooling))
         self._check_pooling(pooling)
+        prefix = prefix or self._prefix
         with self._clock.paused():
             how = (self._files.revision, self._max_tokens, pooling, prefix, HARNESS)
             path = entry_path(texts, *how, self._hardware.describe())
@@ -82,18 +91,28 @@ class Encoder:
         self._clock.add(seconds)
         return vectors
 
-    def trainable(self) -> "TrainableEncoder":
+    def trainable(self, *, pooling: Pooling = "first") -> "TrainableEncoder":
         """A private copy to fine-tune. It never touches the cached embeddings."""
         network = self._load()
+        from zerog_bench.models.encoder.network import Network
         from zerog_bench.models.encoder.trainable import TrainableEncoder
 
-        self._check_pooling("first")
-        return TrainableEncoder(network, self._clock)
+        if not isinstance(network, Network):
+            raise UsageError(f"The encoder '{self.name}' is not one transformer that can be tuned.")
+        self._check_pooling(pooling)
+        return TrainableEncoder(network, self._clock, pooling, self._prefix)
 
     def _check_pooling(self, pooling: Pooling) -> None:
+        if pooling not in get_args(Pooling):
+            raise unknown("pooling", pooling, get_args(Pooling))
+        if pooling != "model" and not self._known().is_transformer:
+            raise UsageError(
+                f"The encoder '{self.name}' is not one transformer, and has its own pooling alone. "
+                "Add --set METHOD.pooling=model."
+            )
         if pooling in self._known().blind_poolings:
             raise UsageError(
                 f"Under the encoder '{self.name}', a text's vector is that of its first token, "
-                "which in a decoder sees nothing of the rest. Choose a bidirectional encoder, such "
-                f"as {DEFAULT_ENCODER}, or a method that pools over all tokens."
+                "which in a decoder sees nothing of the rest. Choose another pooling, as with "
+                f"--set METHOD.pooling=last, or a bidirectional encoder such as {DEFAULT_ENCODER}."
             )

@@ -1,20 +1,17 @@
-"""A loaded language model, and the forward passes over it."""
+"""A loaded transformer with its pooling, and the forward passes over it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, get_args
 
 import numpy as np
 import torch
-import transformers
 from numpy.typing import NDArray
-from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer.modules import Pooling as PoolingModule
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct, pad, tokenise
 from zerog_bench.models.encoder.facts import Facts, Pooling
-from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.models.encoder.first_token import first_token_only
 from zerog_bench.models.encoder.threads import Map, batch_map
 from zerog_bench.models.kernels import Kernels
@@ -25,30 +22,29 @@ _CPU_BATCH_TOKENS = 1024  # Its activations stay in the processor's cache.
 _CUDA_BATCH_TOKENS = 8192
 # Not cuDNN's, which builds a plan for each new shape, and batches come in hundreds of shapes.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+_MODES = {"first": "cls", "mean": "mean", "last": "lasttoken"}
 
 
 class Network:
-    def __init__(self, files: EncoderFiles, max_tokens: int, hardware: Hardware) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            pipeline = SentenceTransformer(
-                str(files.folder), device=hardware.device, model_kwargs={"dtype": torch.float32}
-            )
-        except torch.OutOfMemoryError:
-            raise
-        except Exception as error:  # Each file format of a model fails in its own way.
-            raise UsageError(f"The encoder '{files.name}' does not load: {error}") from error
-        pipeline.eval().requires_grad_(False)
-        self.model: Any = pipeline[0].auto_model
+    def __init__(self, modules: Any, name: str, max_tokens: int, hardware: Hardware) -> None:
+        self._transformer, *own_heads = modules
+        self.model: Any = self._transformer.auto_model
         # A saved adapter names its base model, and should not by a folder of this machine's cache.
-        self.model.name_or_path = self.model.config.name_or_path = files.name
-        self.tokenizer = pipeline.tokenizer
-        self._pad_id = self.tokenizer.pad_token_id or 0  # GPT-2 has none; the mask hides any.
+        self.model.name_or_path = self.model.config.name_or_path = name
         self.hardware = hardware
         self.batch_tokens = _CUDA_BATCH_TOKENS if hardware.is_cuda else _CPU_BATCH_TOKENS
-        self._heads = list(pipeline)[1:]
-        self._prompt = pipeline.prompts.get(pipeline.default_prompt_name) or ""
+
+        tokenizer = modules.tokenizer
+        if tokenizer.pad_token is None:  # Many decoders have none, and the mask hides any.
+            tokenizer.pad_token = tokenizer.eos_token or tokenizer.convert_ids_to_tokens(0)
+        self._pad_id = tokenizer.pad_token_id
+        self._transformer.unpad_inputs = False  # `pad` makes the batches.
+        width = self._transformer.get_embedding_dimension()
+        self._heads = {name: [PoolingModule(width, mode)] for name, mode in _MODES.items()}
+        self._heads["model"] = own_heads
+        self._own_prompt = modules.prompts.get(modules.default_prompt_name) or ""
+        self._own_width = modules.truncate_dim
+
         # RoBERTa and MPNet number their positions from just after the padding index.
         padding = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1)
         positions = getattr(self.model.config, "max_position_embeddings", max_tokens)
@@ -65,12 +61,33 @@ class Network:
             blind_poolings=list(filter(is_blind, get_args(Pooling))),
         )
 
-    def tokenise(self, texts: Sequence[str]) -> list[Tokens]:
-        return tokenise(self.tokenizer, texts, self.max_tokens)
+    def _prompt(self, pooling: Pooling, prefix: str) -> str:
+        return prefix or (self._own_prompt if pooling == "model" else "")
 
-    def first_tokens(self, tokens: Sequence[Tokens], kernels: Kernels) -> torch.Tensor:
-        """One batch's first-token states: texts × width."""
-        return self._states(self._inputs(tokens), kernels)[:, 0]
+    def tokenise(self, texts: Sequence[str], pooling: Pooling, prefix: str) -> list[Tokens]:
+        return tokenise(self._transformer, texts, self._prompt(pooling, prefix), self.max_tokens)
+
+    def one_pass(self, pooling: Pooling, prefix: str) -> Callable[[Sequence[Tokens]], torch.Tensor]:
+        """A function from a batch to texts × width, which serves until a weight changes."""
+        kernels, hardware = Kernels(self.hardware), self.hardware
+        kind, is_bf16 = torch.device(hardware.device).type, hardware.precision == "bf16"
+        example = self._transformer.preprocess(["a"], prompt=self._prompt(pooling, prefix))
+        shared = {key: example[key] for key in ("modality", "prompt_length") if key in example}
+
+        def encode(tokens: Sequence[Tokens]) -> torch.Tensor:
+            with (
+                torch.autocast(kind, torch.bfloat16, enabled=is_bf16, cache_enabled=False),
+                sdpa_kernel(_CUDA_ATTENTION) if hardware.is_cuda else nullcontext(),
+                kernels,
+            ):
+                features = self._transformer(pad(tokens, self._pad_id, hardware.device) | shared)
+            features["token_embeddings"] = features["token_embeddings"].float()
+            for head in self._heads[pooling]:
+                features = head(features)
+            vectors: torch.Tensor = features["sentence_embedding"]
+            return vectors[:, : self._own_width] if pooling == "model" else vectors
+
+        return encode
 
     @contextmanager
     def workers(self, pooling: Pooling) -> Iterator[Map]:
@@ -81,46 +98,15 @@ class Network:
         ):
             yield each
 
-    def _pooled(
-        self, tokens: Sequence[Tokens], prompt_length: int, kernels: Kernels
-    ) -> torch.Tensor:
-        inputs = self._inputs(tokens)
-        features = {**inputs, "token_embeddings": self._states(inputs, kernels)}
-        if prompt_length:
-            features["prompt_length"] = torch.tensor([prompt_length])
-        for head in self._heads:
-            features = head(features)
-        return features["sentence_embedding"]
-
-    def _inputs(self, tokens: Sequence[Tokens]) -> dict[str, torch.Tensor]:
-        return pad(tokens, self._pad_id, self.hardware.device)
-
-    def _states(self, inputs: dict[str, torch.Tensor], kernels: Kernels) -> torch.Tensor:
-        kind = torch.device(self.hardware.device).type
-        is_bf16 = self.hardware.precision == "bf16"
-        with (
-            torch.autocast(kind, torch.bfloat16, enabled=is_bf16, cache_enabled=False),
-            sdpa_kernel(_CUDA_ATTENTION) if self.hardware.is_cuda else nullcontext(),
-            kernels,
-        ):
-            states: torch.Tensor = self.model(**inputs).last_hidden_state
-        return states.float()
-
     def embed(self, texts: Sequence[str], pooling: Pooling, prefix: str = "") -> torch.Tensor:
         """texts × width, in fp32. Each distinct text is encoded once."""
-        if not prefix and pooling == "model":
-            prefix = self._prompt
-        prompt_length = len(self.tokenise([prefix])[0]) - 1 if prefix else 0
         unique, inverse = distinct(texts)
-        tokens = self.tokenise([prefix + text for text in unique] or [""])
-        kernels = Kernels(self.hardware)
+        tokens = self.tokenise(unique or [""], pooling, prefix)
+        encode_batch = self.one_pass(pooling, prefix)
 
         @torch.no_grad()
         def encode(positions: NDArray[np.int64]) -> torch.Tensor:
-            batch = [tokens[position] for position in positions]
-            if pooling == "first":
-                return self.first_tokens(batch, kernels)
-            return self._pooled(batch, prompt_length, kernels)
+            return encode_batch([tokens[position] for position in positions])
 
         batches, vectors = list(by_length(tokens, self.batch_tokens)), None
         with progress_bar("encoding", len(batches)) as advance, self.workers(pooling) as each:

@@ -12,8 +12,8 @@ from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.backward import Batches, JoinBatches
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct
 from zerog_bench.models.encoder.dropout import SeededDropout
+from zerog_bench.models.encoder.facts import Pooling
 from zerog_bench.models.encoder.network import Network
-from zerog_bench.models.kernels import Kernels
 from zerog_bench.system.meters import Clock
 
 log = logging.getLogger(__name__)
@@ -25,10 +25,11 @@ _SHARE_OF_FREE_MEMORY = 0.4
 
 
 class TrainableEncoder:
-    """First-token embeddings from a model that starts frozen, with its own dropout off."""
+    """Embeddings from a model that starts frozen, with its own dropout off."""
 
-    def __init__(self, network: Network, clock: Clock) -> None:
+    def __init__(self, network: Network, clock: Clock, pooling: Pooling, prefix: str) -> None:
         self._network = network
+        self._pooling, self._prefix = pooling, prefix
         self._clock = clock
         self._tokens: dict[str, Tokens] = {}
         config = self.model.config
@@ -51,21 +52,19 @@ class TrainableEncoder:
             raise UsageError("Keep the encoder in eval mode, and switch single dropouts on.")
         unique, inverse = distinct(texts)
         new = [text for text in unique if text not in self._tokens]
-        self._tokens.update(zip(new, self._network.tokenise(new), strict=True))
+        network, pooling = self._network, self._pooling
+        self._tokens.update(zip(new, network.tokenise(new, pooling, self._prefix), strict=True))
         tokens = [self._tokens[text] for text in unique]
-        network = self._network
         batches = list(by_length(tokens, network.batch_tokens))
         seeds = torch.randint(2**62, (len(batches),)).tolist()
-        kernels = Kernels(network.hardware)
+        encode_batch = network.one_pass(pooling, self._prefix)
 
         def encode(number: int) -> torch.Tensor:
             with SeededDropout(seeds[number], network.hardware.device):
-                return network.first_tokens(
-                    [tokens[position] for position in batches[number]], kernels
-                )
+                return encode_batch([tokens[position] for position in batches[number]])
 
         sizes = np.cumsum([len(batch) * len(tokens[batch[0]]) for batch in batches])
-        work = Batches(encode, list(sizes <= self.token_budget), partial(network.workers, "first"))
+        work = Batches(encode, list(sizes <= self.token_budget), partial(network.workers, pooling))
         states = JoinBatches.apply(work, *(p for p in self.model.parameters() if p.requires_grad))
         rows = torch.from_numpy(np.concatenate(batches).argsort()[inverse])
         return states.index_select(0, rows.to(states.device))
@@ -87,7 +86,7 @@ class TrainableEncoder:
 
     def embed(self, texts: Sequence[str]) -> torch.Tensor:
         """texts × width, fp32, without gradients."""
-        return self._network.embed(texts, "first")
+        return self._network.embed(texts, self._pooling, self._prefix)
 
     def finished(self) -> Callable[[Sequence[str]], torch.Tensor]:
         """`embed` for a model that will change no more.
@@ -95,12 +94,12 @@ class TrainableEncoder:
         It keeps its last two answers, a target's nodes and its classes, so that a grid over a
         prediction setting encodes them once. Each use is charged the seconds that they took.
         """
-        network, clock = self._network, self._clock
+        network, clock, how = self._network, self._clock, (self._pooling, self._prefix)
 
         @lru_cache(maxsize=2)
         def timed(texts: tuple[str, ...]) -> tuple[torch.Tensor, float]:
             start = clock.now()
-            return network.embed(texts, "first"), clock.now() - start
+            return network.embed(texts, *how), clock.now() - start
 
         def embed(texts: Sequence[str]) -> torch.Tensor:
             with clock.paused():

@@ -66,6 +66,7 @@ def vocabulary_of(files: EncoderFiles) -> Vocabulary | None:
             return Vocabulary(Tokenizer.from_file(str(file)))
         from transformers import AutoTokenizer  # This takes seconds, since it imports PyTorch.
 
-        return Vocabulary(AutoTokenizer.from_pretrained(files.folder).backend_tokenizer)
+        loaded = AutoTokenizer.from_pretrained(files.folder, trust_remote_code=False)
+        return Vocabulary(loaded.backend_tokenizer)
     except Exception:
         return None
