@@ -50,18 +50,20 @@ def test_training_step(graph, side_by_side, where):
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_ENCODER)
     plain_optimiser = torch.optim.Adam((p for p in model.parameters() if p.requires_grad), lr=1e-4)
 
-    def ours():
+    def ours(steps=steps):
         for batch in steps:
             optimiser.zero_grad()
             assert np.isfinite(method.backward(batch))
             optimiser.step()
 
-    def plain():
+    def plain(steps=steps):
         for batch in steps:
             plain_optimiser.zero_grad()
             reference.backward(model, tokenizer, [(graph, s.nodes, s.edges) for s in batch])
             plain_optimiser.step()
 
+    for warm_up in (plain, ours):  # Only a fit's first step has to get its memory from the system.
+        warm_up([[found[i] for i in order[12:16]]])
     side_by_side(ours, {"the reference": plain}, hardware, rounds=1 if where != "cuda" else 3)
 
 

@@ -29,7 +29,12 @@ def states_and_gradient(states, weights):
 @FAMILIES
 @pytest.mark.parametrize(
     ("precision", "which", "tolerance"),
-    [("fp32", "all", 1e-4), ("fp32", "embeddings", 1e-4), ("bf16", "embeddings", 0.15)],
+    [
+        ("fp32", "all", 1e-4),
+        ("fp32", "embeddings", 1e-4),
+        ("bf16", "all", 0.15),
+        ("bf16", "embeddings", 0.15),
+    ],
 )
 def test_states_and_gradients_are_those_of_the_plain_model(
     make_encoder, family, precision, which, tolerance
@@ -64,6 +69,16 @@ def test_a_plugins_layer_takes_the_same_inputs_under_fast_kernels(form):
     )
 
 
+@pytest.mark.parametrize("tokens", [1, 5, 16, 21])
+@pytest.mark.parametrize("kind", [None, "boolean", "additive"])
+def test_plain_attention_gives_its_padding_no_weight(tokens, kind):
+    query, key, value = torch.randn(3, 2, 4, tokens, 8, generator=torch.Generator().manual_seed(0))
+    seen = torch.ones(2, 1, tokens, tokens).tril()
+    mask = {"boolean": seen.bool(), "additive": 9 * (seen - 1)}.get(kind)
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask)
+    torch.testing.assert_close(kernels._plain_attention(query, key, value, mask, None), expected)
+
+
 def test_a_changed_weight_is_not_served_from_an_earlier_pass(tiny_encoder):
     encoder = Context(tiny_encoder).encoder.trainable()
     before = encoder.embed(TEXTS)
@@ -71,7 +86,7 @@ def test_a_changed_weight_is_not_served_from_an_earlier_pass(tiny_encoder):
     assert not torch.allclose(encoder.embed(TEXTS), before, atol=1e-2)
 
 
-@pytest.mark.skipif(not kernels._has_onednn(), reason="needs oneDNN on an x86 processor")
+@pytest.mark.skipif(not kernels._has_onednn(False), reason="needs oneDNN on an x86 processor")
 def test_the_last_layer_attends_once_and_the_products_go_through_onednn(tiny_encoder):
     encoder = Context(tiny_encoder).encoder.trainable()
     threads = torch.get_num_threads()
