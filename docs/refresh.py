@@ -99,8 +99,9 @@ def _datasets() -> str:
 
 def _downloads() -> str:
     rows = []
-    for name, file in {file.name: file for spec in DOWNLOADED for file in spec.files}.items():
-        users = [f"`{s.name}`" for s in DOWNLOADED if name in (f.name for f in s.files)]
+    files = {s.name: [*s.files, *(replies.file for replies in s.replies)] for s in DOWNLOADED}
+    for name, file in {file.name: file for own in files.values() for file in own}.items():
+        users = [f"`{user}`" for user, own in files.items() if name in (f.name for f in own)]
         address = file.source
         if isinstance(address, HubFile):
             repository, path, revision = astuple(address)

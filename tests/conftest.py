@@ -42,7 +42,9 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
     """No test reads or writes the user's cache or data. One test run shares its embeddings."""
-    os.environ["ZEROG_BENCH_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    own = tmp_path_factory.getbasetemp()
+    of_all_workers = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    os.environ["ZEROG_BENCH_CACHE"] = str(of_all_workers / "cache")
     os.environ["ZEROG_BENCH_DATA"] = str(tmp_path_factory.mktemp("data"))
     # A test that downloads a dataset without a mirror of its own fails, and reaches no host.
     os.environ["ZEROG_BENCH_MIRROR"] = "nowhere"

@@ -1,9 +1,6 @@
 """The examples in the docs run as they stand."""
 
-import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -48,29 +45,12 @@ def test_the_method_trained_elsewhere(cli):
     assert accuracies[0] > 80 > 20 > accuracies[1]
 
 
-@pytest.mark.usefixtures("examples")
-def test_the_method_that_calls_a_language_model(cli, monkeypatch):
-    keys = []
-
-    class Service(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            keys.append(self.headers["Authorization"])
-            message = {"content": "law" if len(keys) % 2 else "I cannot say."}
-            self.send_response(200)
-            self.end_headers()
-            reply = {"choices": [{"message": message}], "usage": {"total_tokens": 7}}
-            self.wfile.write(json.dumps(reply).encode())
-
-    monkeypatch.setenv("LLM_API_KEY", "open-sesame")
-    with HTTPServer(("127.0.0.1", 0), Service) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        outcome = cli(f"{RUN} --plugin llm.py --method llm --set llm.url={url} --max-test-nodes 10")
-        server.shutdown()
-    (row,) = zerog_bench.load_results("out").itertuples()
-    assert (outcome.status, keys) == (0, ["Bearer open-sesame"] * 10)
-    assert (row.abstention, json.loads(row.figures)) == (50, {"tokens": 70})
+@pytest.mark.usefixtures("examples", "real_upstream")
+def test_the_method_that_calls_a_language_model(cli):
+    assert cli("check ask --plugin ask.py").status == 0
+    line = "run --out out --plugin ask.py --method ask --target cora"
+    assert cli(f"{line} --set ask.model=recorded:gpt-4o").status == 0
+    assert zerog_bench.load_results("out").accuracy.item() == pytest.approx(68.8, abs=0.1)
 
 
 @pytest.mark.usefixtures("examples")

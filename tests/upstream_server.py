@@ -108,7 +108,7 @@ def upstream(mirror, monkeypatch):
         sizes = class_sizes(spec.name)
         known = sizes if spec.expected.class_sizes else ()
         expected = Expected(nodes=sum(sizes), classes=len(sizes), class_sizes=known)
-        return replace(spec, files=[pinned(file) for file in spec.files], expected=expected)
+        return replace(spec, files=list(map(pinned, spec.files)), expected=expected, replies=())
 
     monkeypatch.setattr(zerog_datasets, "DOWNLOADED", list(map(small, zerog_datasets.DOWNLOADED)))
     registry.cache_clear()

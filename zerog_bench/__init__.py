@@ -27,11 +27,13 @@ from zerog_bench.graphs.types import (
 from zerog_bench.planning.catalog import load_graph
 from zerog_bench.plugins.context import Context
 from zerog_bench.plugins.hooks import hookimpl
+from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import register
 from zerog_bench.plugins.specs import (
     DatasetSpec,
     Method,
     MethodSpec,
+    RecordedReplies,
     Settings,
     SuiteSpec,
     TableSpec,
@@ -55,11 +57,13 @@ __all__ = [
     "Graph",
     "HubFile",
     "Inapplicable",
+    "LanguageModelSettings",
     "LinkTarget",
     "Method",
     "MethodSpec",
     "Metric",
     "Record",
+    "RecordedReplies",
     "Settings",
     "Slurm",
     "SuiteSpec",

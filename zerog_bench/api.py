@@ -8,6 +8,7 @@ import pandas as pd
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.execution import sweep
+from zerog_bench.execution.dry_run import dry_run
 from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.execution.slurm import Slurm, SlurmExecutor
 from zerog_bench.graphs.io.downloads import download_size
@@ -76,7 +77,7 @@ def run(
 
 def preview(request: Request, device: str) -> pd.DataFrame:
     device_names(device, request.precision)
-    return sweep.dry_run(request)
+    return dry_run(request)
 
 
 def executor_for(

@@ -73,5 +73,6 @@ DATASET = DatasetSpec(
     credit="Giles et al., 1998; Sen et al., 2008; texts from TAPE, split from GLBench",
     licence="None stated for the graph; split and class descriptions MIT",
     citation=citations.GILES_1998 + citations.SEN_2008 + citations.GLBENCH,
+    replies=glbench.CITESEER_REPLIES,
     supersedes="citeseer.pt in LLMNodeBed's layout",
 )

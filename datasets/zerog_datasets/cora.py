@@ -100,5 +100,6 @@ DATASET = DatasetSpec(
     credit="McCallum et al., 2000; Sen et al., 2008; texts from FairLLM4Graph, split from GLBench",
     licence="None stated for the graph; labels Apache-2.0; split and class descriptions MIT",
     citation=citations.MCCALLUM_2000 + citations.SEN_2008 + citations.GLBENCH,
+    replies=glbench.CORA_REPLIES,
     supersedes="cora.pt in LLMNodeBed's layout",
 )

@@ -1,10 +1,21 @@
 """Registers the built-in methods."""
 
 from zerog_bench import MethodSpec, hookimpl
-from zerog_methods import attune, dgi, graphcl, graphmae, links, ofa, similarity, supervised, zerog
+from zerog_methods import (
+    attune,
+    dgi,
+    graphcl,
+    graphmae,
+    links,
+    llm,
+    ofa,
+    similarity,
+    supervised,
+    zerog,
+)
 
 
 @hookimpl
 def zerog_methods() -> list[MethodSpec]:
-    families = (dgi, graphcl, graphmae, similarity, ofa, zerog, attune, supervised, links)
+    families = (dgi, graphcl, graphmae, similarity, ofa, zerog, attune, llm, supervised, links)
     return [spec for family in families for spec in family.SPECS]

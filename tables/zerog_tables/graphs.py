@@ -17,10 +17,10 @@ def statistics(results: Results) -> Table | None:
     shown = results.records or [r for view in results.of_each_task() for r in view.records]
     records = sorted(shown, key=lambda record: record.finished)
     hashed = {
-        (name, content): record.graphs[name]
+        (name, record.fingerprint.data[name]): facts
         for record in records
         if record.fingerprint
-        for name, content in record.fingerprint.data.items()
+        for name, facts in record.graphs.items()
     }
     # A cell that was skipped for a missing download knows its other graphs, but has no hashes.
     names = {name for name, _ in hashed}

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import zerog_bench
+from zerog_bench.models.language.parsing import ReplyParser
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.version import HARNESS
 
@@ -25,12 +26,21 @@ FROZEN = {
         "fixed zero-shot sample": [45.0, 37.5661],
         "fixed few-shot": [42.2535, 31.47],
         "fixed link": [77.8817, 76.1317],
+        "replies": [2, 0, 1, -1, 2],
         "model": [0.007, -0.0541, 0.0227, -0.1188],
         "first": [-0.0102, -0.0871, 0.1216, 0.006],
     }
 }
 
 TEXTS = ["A comet passes Jupiter.", "Bake the bread, " * 200, "Café  prices\u00a0rose", ""]
+
+REPLIES = [
+    "Fine art, or law",
+    'In "The Art of Law": DL',
+    "1",
+    "A part of 1",
+    "<think>law</think>ART",
+]
 
 
 class Fixed:
@@ -92,6 +102,8 @@ def measure():
             sample = "" if pd.isna(cell.sample) else "sample"
             name = " ".join(filter(None, [cell.method, cell.task, cell.transform, sample]))
             results[name] = list(json.loads(cell.metrics).values())
+    parser = ReplyParser(["deep learning", "law", "art"], ["DL", "1", "fine_art"])
+    results["replies"] = list(map(parser.class_in, REPLIES))
     encoder = zerog_bench.Context(hardware=Hardware(precision="fp32")).encoder
     for pooling in ("model", "first"):
         results[pooling] = encoder.embed(TEXTS, pooling=pooling)[:, 0].tolist()

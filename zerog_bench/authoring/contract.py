@@ -1,7 +1,7 @@
 """The contract that every method must keep, checked on small graphs."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
 from typing import Any
@@ -13,12 +13,16 @@ from numpy.typing import NDArray
 from zerog_bench.errors import Inapplicable, UsageError
 from zerog_bench.execution.method import MethodRun, described
 from zerog_bench.execution.task import TaskRun, answering_call
-from zerog_bench.graphs.toy import toy_graph
+from zerog_bench.graphs.toy import TOPICS, toy_graph
 from zerog_bench.graphs.types import Graph, SupervisedTarget, Target, TextGraph
+from zerog_bench.models.language.messages import Question
+from zerog_bench.models.language.replies import Reply
 from zerog_bench.planning.fingerprints import named_files
+from zerog_bench.planning.language_models import find_service
 from zerog_bench.planning.settings import Overrides
 from zerog_bench.planning.suite import Suite, as_list
 from zerog_bench.planning.tasks import configure_tasks
+from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.system.hardware import choose_hardware
 from zerog_bench.system.secrets import redact
@@ -35,6 +39,18 @@ class _Broken(Exception):
 
 class _Waived(Exception):
     """A clause does not apply, by the method's own declaration."""
+
+
+class _TopicSpotter:
+    """Replies where no service is named, so that a check costs nothing."""
+
+    model = "a stand-in"
+
+    def replies(self, questions: Sequence[Question]) -> list[Reply]:
+        def topic(data: str) -> str:
+            return max(TOPICS, key=lambda name: sum(map(data.count, TOPICS[name].split())))
+
+        return [Reply(text=topic(question.data)) for question in questions]
 
 
 def check(
@@ -111,6 +127,8 @@ class _ContractCheck:
         named_files(spec, self.config.settings)
         self.hardware = choose_hardware(device, "fp32")[0]
         self.encoder = self.config.encoder_files()
+        asks = isinstance(self.config.settings, LanguageModelSettings)
+        self.replies = (find_service(self.config) or _TopicSpotter()) if asks else None
         self.possible_sources = [
             toy_graph("source-1", ["medicine", "finance", "gardening"]),
             toy_graph("source-2", ["computing", "weather", "law", "finance"], seed=1),
@@ -124,15 +142,18 @@ class _ContractCheck:
         candidates = [tasks[name]] if name else list(tasks.specs.values())
         chosen = candidates[0]
         with suppress(Exception):
-            run = MethodRun(self.config, self.encoder, 0, self.hardware)
+            run = self._start()
             for task in candidates:
                 with suppress(Inapplicable):
                     chosen, self.call = task, answering_call(task, run)
                     break
         (self.task,) = configure_tasks(chosen.name, as_list(shots), as_list(transform))
 
+    def _start(self, seed: int = 0) -> MethodRun:
+        return MethodRun(self.config, self.encoder, seed, self.hardware, replies=self.replies)
+
     def _fit(self, seed: int = 0) -> MethodRun:
-        run = MethodRun(self.config, self.encoder, seed, self.hardware)
+        run = self._start(seed)
         self.fitted = run.fit(self.sources)
         return run
 
@@ -150,7 +171,7 @@ class _ContractCheck:
         _numbers(self.first.result)
 
     def runs(self) -> None:
-        self.run = MethodRun(self.config, self.encoder, 0, self.hardware)
+        self.run = self._start()
         self.problem = TaskRun(self.task, self.graph, self.run, 0)
         self.target = self.problem.target
         self.pristine = copy.deepcopy([*self.sources, self.target])
@@ -236,7 +257,7 @@ class _ContractCheck:
     def sources_as_declared(self) -> None:
         if self.spec.uses_sources:
             return
-        run, read = MethodRun(self.config, self.encoder, 0, self.hardware), set()
+        run, read = self._start(), set()
 
         class Watched(Graph):
             def __getattribute__(self, name: str) -> Any:

@@ -8,13 +8,14 @@ import typer
 
 from zerog_bench.cli.options import DataDir, GraphArgument, Plugins
 from zerog_bench.errors import Unavailable
+from zerog_bench.graphs.io.downloads import fetch_files
 from zerog_bench.graphs.io.folder import check_is_free, write_graph
 from zerog_bench.graphs.io.importing import import_graph
 from zerog_bench.graphs.meaning import faults
 from zerog_bench.graphs.summary import format_summary
 from zerog_bench.graphs.types import Graph
 from zerog_bench.planning.catalog import Catalog, load_graph
-from zerog_bench.plugins.registry import register
+from zerog_bench.plugins.registry import register, registry
 from zerog_bench.system.console import stderr
 from zerog_bench.system.files import absolute
 
@@ -115,6 +116,8 @@ def fetch(
     for name in [catalog.add(name) for name in names]:
         try:
             nodes = catalog.read(name).num_nodes
+            if spec := registry().datasets.specs.get(name):
+                fetch_files([replies.file for replies in spec.replies], catalog.data_dir)
             print(f"{name}: {nodes:,} nodes in {catalog.folder(name)}")
         except Unavailable as error:
             stderr.print(f"Error: {error}")

@@ -19,6 +19,7 @@ from zerog_bench.planning.fingerprints import named_paths
 from zerog_bench.planning.settings import MethodConfig
 from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.context import Context, Reports, seed_everything
+from zerog_bench.plugins.language_model import Recording, Responder
 from zerog_bench.plugins.reads import reads_of, unwatched
 from zerog_bench.plugins.specs import Settings, resolve
 from zerog_bench.system.files import cache_dir, write_text
@@ -46,6 +47,7 @@ class MethodRun:
         hardware: Hardware,
         *,
         metered: bool = False,
+        replies: Responder | Recording | None = None,
     ) -> None:
         """`metered` is for a run whose time and memory are recorded."""
         self.spec, self._settings, self._code = config.spec, config.settings, config.code
@@ -56,8 +58,10 @@ class MethodRun:
             prefix=config.prefix,
             hardware=hardware,
             metered=metered,
+            replies=replies,
         )
         self.method: Any = None
+        self.reads_edges = config.spec.reads_edges(config.settings)
         vocabulary = vocabulary_of(encoder) if encoder else None
         # One target is often asked for several times in a row.
         self._unknown_texts = vocabulary and lru_cache(maxsize=1)(vocabulary.unknown_texts)

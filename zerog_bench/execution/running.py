@@ -4,8 +4,9 @@ import errno
 import shutil
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import chdir
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
@@ -17,12 +18,15 @@ from zerog_bench.execution.method import MethodRun, Phase
 from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.planning.fingerprints import completed, named_files
 from zerog_bench.planning.preparation import PreparedCell
+from zerog_bench.plugins.language_model import Recording
 from zerog_bench.plugins.reads import reads_of
+from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Record, Training
 from zerog_bench.system.files import atomic, digest, write_text
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import PeakMemory
 from zerog_bench.system.spreadsheet import to_csv
+from zerog_bench.tasks.base import Evaluation
 from zerog_bench.version import package_versions
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -62,7 +66,12 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
     cell, failed = first.cell, False
     try:
         run = MethodRun(
-            first.planned.config, first.encoder, first.planned.fit_seed, hardware, metered=True
+            first.planned.config,
+            first.encoder,
+            first.planned.fit_seed,
+            hardware,
+            metered=True,
+            replies=first.replies,
         )
         _check_unchanged(first)
         answering_call(first.planned.task.spec, run)  # A run has one task. This spares the fit.
@@ -122,11 +131,15 @@ def _predict(
     checkpoints = job.checkpoints / cell.key / _state_name(prepared, None, hardware)
     graph = prepared.graphs[cell.target].read()
     task = TaskRun(planned.task, graph, run, cell.seed or 0, cell.sample)
+    run.context.replies = replies = prepared.replies
     memory.start_prediction()
     prediction = run.predict(task.target, planned.config.settings, checkpoints, task.call)
     peak = memory.bytes()
     evaluation = task.score(prediction.result)
     trainable, total = prediction.reports.parameters or fit.reports.parameters or (None, None)
+    usage, is_replay = fit.reports.usage | prediction.reports.usage, isinstance(replies, Recording)
+    if isinstance(replies, Recording):
+        evaluation = _as_far_as_recorded(evaluation, replies, usage.unrecorded, prepared)
     record = prepared.record(
         "ok",
         hardware.precision,
@@ -136,10 +149,11 @@ def _predict(
         nodes=evaluation.nodes,
         correct=evaluation.correct,
         fit_seconds=fit.seconds,
-        predict_seconds=prediction.seconds,
+        predict_seconds=None if is_replay else prediction.seconds,  # The model's time is unknown.
         training=_summed([*fit.reports.loops, *prediction.reports.loops]),
         trainable_parameters=trainable,
-        total_parameters=total,
+        total_parameters=total if run.spec.has_parameters else None,
+        language_model=usage.summary(replies.model) if replies else None,
         peak_memory_bytes=peak,
         figures=fit.reports.figures | prediction.reports.figures,
         tokens_read=run.context.encoder.max_tokens if run.spec.uses_encoder else None,
@@ -153,6 +167,26 @@ def _predict(
         with atomic(store.scores_path(cell)) as scratch, scratch.open("wb") as stream:
             np.save(stream, evaluation.raw_scores.astype(np.float32))
     return record
+
+
+def _as_far_as_recorded(
+    evaluation: Evaluation,
+    recording: Recording,
+    unrecorded: Collection[int],
+    prepared: PreparedCell,
+) -> Evaluation:
+    """A node that nobody put to the model is no abstention, so a set that has one is not scored."""
+    size = prepared.graphs[prepared.cell.target].facts.nodes
+    scores = {
+        scope: score
+        for scope, score in evaluation.scores.items()
+        if not (score.mask and unpack(score.mask, size)[list(unrecorded)].any())
+    }
+    if prepared.planned.listing.scope not in scores:
+        raise Inapplicable(
+            f"{recording.model} lacks replies for some of the scored nodes. {recording.note}"
+        )
+    return replace(evaluation, scores=scores, notes=(*evaluation.notes, recording.note))
 
 
 def _summed(loops: Sequence[Training]) -> Training | None:

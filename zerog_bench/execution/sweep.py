@@ -7,13 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Protocol
 
-import pandas as pd
-
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.history import note_run
 from zerog_bench.execution.jobs import Job, group_into_jobs
 from zerog_bench.execution.staleness import mark_stale_records
-from zerog_bench.models.encoder.files import DOWNLOAD_BYTES
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
 from zerog_bench.planning.preparation import PreparedCell, prepare_cells
@@ -28,66 +25,11 @@ class Executor(Protocol):
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]: ...
 
 
-def dry_run(request: Request) -> pd.DataFrame:
-    """A row for each cell, with its state, its fit and what it must download. Uses no network."""
-    catalog, store = Catalog(request.data_dir, offline=True), _open_store(request)
-    precision = request.named_precision
-    fits: dict[str, int] = {}
-    rows = []
-    # A record of format 1 has another file name until a run upgrades it.
-    stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
-    for prepared in prepare_cells(plan_cells(request, catalog), catalog):
-        cell, listing = prepared.cell, prepared.planned.listing
-        record = stored.get(cell.key)
-        if prepared.is_done(record, precision):
-            state = "to do" if request.rerun else "done"
-        elif record and record.status == "ok":
-            state = (
-                "unchecked"
-                if prepared.unavailable
-                else f"stale: {', '.join(prepared.changes(record, precision))}"
-            )
-        else:
-            state = record.status if record else "to do"
-        fit = fits.setdefault(prepared.planned.fit_key, len(fits) + 1) if cell.sources else None
-        sources = "+".join(cell.sources)
-        rows.append(
-            (
-                cell.method,
-                listing.label,
-                cell.changed,
-                sources,
-                cell.target,
-                cell.seed,
-                fit,
-                state,
-                _downloads(prepared, catalog),
-                cell.task,
-                cell.shots,
-                cell.transform,
-            )
-        )
-    columns = ["method", "label", "changed", "sources", "target", "seed", "fit", "state"]
-    return pd.DataFrame(
-        rows, columns=[*columns, "downloads", "task", "shots", "transform"], dtype=object
-    )
-
-
-def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None]:
-    """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
-    cell = prepared.cell
-    files = [file for name in (cell.target, *cell.sources) for file in catalog.downloads(name)]
-    sizes = {file.name: file.size for file in files}
-    if cell.encoder and not prepared.encoder:
-        sizes[cell.encoder] = DOWNLOAD_BYTES.get(cell.encoder)
-    return sizes
-
-
 def sweep(request: Request, executor: Executor) -> list[Record]:
     """The outcome of each requested cell."""
     catalog = Catalog(request.data_dir)
     cells = plan_cells(request, catalog)
-    store = _open_store(request)
+    store = open_store(request)
     store.records(quietly=True)  # Refuses a newer format before any work.
     prepared_cells = prepare_cells(cells, catalog)
     del catalog  # It holds the graphs, which each job reads for itself.
@@ -128,7 +70,7 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
     return [record for record in settled.values() if record]
 
 
-def _open_store(request: Request) -> Store:
+def open_store(request: Request) -> Store:
     if request.folder.is_file():
         raise UsageError(f"The results folder {request.folder} is a file.")
     return Store(request.folder)
@@ -136,11 +78,10 @@ def _open_store(request: Request) -> Store:
 
 def _settle(prepared: PreparedCell, store: Store, precision: str | None) -> Record | None:
     """The outcome of a cell that needs no job."""
-    cell, spec = prepared.cell, prepared.planned.config.spec
+    cell = prepared.cell
     stored = store.read(cell)
-    if cell.target.casefold() in {name.casefold() for name in spec.pretrained_on}:
-        reason = f"{spec.name} was pre-trained on {cell.target}."
-        record = prepared.record("skipped", reason=reason, inapplicable=True)
+    if prepared.inapplicable:
+        record = prepared.record("skipped", reason=prepared.inapplicable, inapplicable=True)
     elif prepared.unavailable:
         record = prepared.record("skipped", reason=prepared.unavailable)
         if stored and stored.status == "ok":

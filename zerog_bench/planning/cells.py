@@ -147,7 +147,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                     transform=task.transform_name,
                 )
                 earlier = planned[cell.key].listings if cell.key in planned else ()
-                listing = _listing(cell, spec, entry, position, suite.scored, own)
+                listing = _listing(cell, config, entry, position, suite.scored, own)
                 listings = merge_listings(*earlier, listing)
                 planned[cell.key] = PlannedCell(cell, listings, config, task)
     if not planned:
@@ -167,13 +167,13 @@ def _sample(size: int | None, suite: Suite) -> Sample | None:
 
 def _listing(
     cell: Cell,
-    spec: MethodSpec,
+    config: MethodConfig,
     entry: MethodEntry,
     position: int,
     scope: Scope,
     splits: list[Split],
 ) -> Listing:
-    task = registry().tasks[cell.task]
+    spec, task = config.spec, registry().tasks[cell.task]
     return Listing(
         label=entry.label or spec.name,
         display_name=entry.label or spec.display_name or spec.name,
@@ -183,7 +183,7 @@ def _listing(
         task=task.facts,
         grid={key: cell.settings[key] for key in entry.grid},
         uses_sources=spec.uses_sources,
-        uses_structure=spec.uses_structure,
+        uses_structure=spec.reads_edges(config.settings),
         uses_semantics=spec.uses_semantics,
         semi_supervised=spec.semi_supervised and task.labels_for == "references",
         development_graph=cell.target in spec.developed_on,

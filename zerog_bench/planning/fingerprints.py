@@ -10,9 +10,10 @@ from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import StoredGraph
 from zerog_bench.planning.settings import MethodConfig, as_json
 from zerog_bench.plugins.code import UNKNOWN, Code
+from zerog_bench.plugins.language_model import Recording, Responder
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.results.record import Fingerprint, kind_of_file
-from zerog_bench.system.files import file_digest
+from zerog_bench.system.files import digest, file_digest
 from zerog_bench.version import HARNESS
 
 
@@ -56,10 +57,14 @@ def fingerprint(
     files: dict[str, str],
     code: Code,
     task: str | None = None,
+    replies: Responder | Recording | None = None,
 ) -> Fingerprint:
     """What is known before the job runs: all but the precision and the files that it reads."""
+    data = {graph.name: graph.digest for graph in graphs}
+    if isinstance(replies, Recording):
+        data[replies.file] = digest(replies.by_node)
     return Fingerprint(
-        data={graph.name: graph.digest for graph in graphs},
+        data=data,
         encoder=encoder.revision if encoder else None,
         precision=None,
         files=files,

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
-from zerog_bench.errors import Unavailable, UsageError
+from zerog_bench.errors import Inapplicable, Unavailable, UsageError
 from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog, StoredGraph
 from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.checks import Shared, SplitChecks
 from zerog_bench.planning.fingerprints import completed, differences, fingerprint, named_files
+from zerog_bench.planning.language_models import find_replies
+from zerog_bench.plugins.language_model import Recording
 from zerog_bench.plugins.registry import registry
 from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Cell, Fingerprint, Overlap, Record, Scope, Score
@@ -33,6 +36,9 @@ class PreparedCell:
     fingerprint: Fingerprint | None = None
     unavailable: str | None = None
     shared: Shared | None = None
+    replies: Service | Recording | None = None
+    inapplicable: str | None = None
+    """Why the method cannot serve the cell, where that is known without running it."""
 
     @property
     def cell(self) -> Cell:
@@ -111,21 +117,43 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
         own = {name: graphs[name] for name in (cell.target, *cell.sources)}
         at_hand = {name: graph for name, graph in own.items() if isinstance(graph, StoredGraph)}
         encoder = encoders.get(cell.encoder or "")
+        replies, inapplicable = None, None
         missing = [str(need) for need in (encoder, *own.values()) if isinstance(need, Unavailable)]
+        try:
+            _check_unseen(planned)
+            replies = find_replies(planned.config, cell.target, catalog)
+        except Inapplicable as reason:
+            inapplicable = str(reason)
+        except Unavailable as reason:
+            missing.append(str(reason))
         files = None if isinstance(encoder, Unavailable) else encoder
         # A dry run must not wait for a tokenizer, which may import PyTorch.
         shared = _checked(planned, checks, at_hand, files if fetch else None)
         code, made = planned.config.code, None
         if not missing:
             named = hashes[id(planned.config)]
-            made = fingerprint(at_hand.values(), files, named, code, planned.task.digest)
+            made = fingerprint(at_hand.values(), files, named, code, planned.task.digest, replies)
         unavailable = " ".join(missing) or None
         prepared_cells.append(
             PreparedCell(
-                planned, providers[code.provider], at_hand, files, made, unavailable, shared
+                planned,
+                providers[code.provider],
+                at_hand,
+                files,
+                made,
+                unavailable,
+                shared,
+                replies,
+                inapplicable,
             )
         )
     return prepared_cells
+
+
+def _check_unseen(planned: PlannedCell) -> None:
+    spec, target = planned.config.spec, planned.cell.target
+    if target.casefold() in {name.casefold() for name in spec.pretrained_on}:
+        raise Inapplicable(f"{spec.name} was pre-trained on {target}.")
 
 
 def _checked(

@@ -1,4 +1,4 @@
-"""What the harness lends a method: encoder, device, seed, progress and checkpoints."""
+"""What the harness lends a method: its models, device, seed, progress and checkpoints."""
 
 import json
 import os
@@ -14,6 +14,7 @@ import numpy as np
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS, EncoderFiles, find_encoder
+from zerog_bench.plugins.language_model import LanguageModel, Recording, Responder, Usage
 from zerog_bench.results.record import Training
 from zerog_bench.system.checkpoints import Checkpoint, Stateful
 from zerog_bench.system.console import progress_bar
@@ -34,6 +35,7 @@ class Reports:
     figures: dict[str, Any] = field(default_factory=dict)
     parameters: tuple[int, int] | None = None
     loops: list[Training] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
 
 
 def seed_everything(*entropy: int) -> None:
@@ -58,11 +60,14 @@ class Context:
         prefix: str = "",
         hardware: Hardware | None = None,
         metered: bool = False,
+        replies: Responder | Recording | None = None,
     ) -> None:
         self.seed = seed
         self.hardware = hardware or Hardware()
         self.device = self.hardware.device
         self.clock = Clock(self.hardware)
+        self.replies = replies
+        """What answers for the language model: for the harness, not for methods."""
         self._encoder = encoder
         self._max_tokens, self._prefix, self._metered = max_tokens, prefix, metered
         self.begin()
@@ -86,6 +91,16 @@ class Context:
             return Encoder(
                 files, self._max_tokens, self._prefix, self.hardware, self.clock, self._metered
             )
+
+    @property
+    def language_model(self) -> LanguageModel:
+        """The one that the method's settings name."""
+        if self.replies is None:
+            raise UsageError(
+                "The method asks for the language model, so its settings must extend "
+                "zerog_bench.LanguageModelSettings."
+            )
+        return LanguageModel(self)
 
     def untimed(self) -> AbstractContextManager[None]:
         """Leave a block out of the timings. It is for loading a model."""

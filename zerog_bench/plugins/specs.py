@@ -56,8 +56,8 @@ class MethodSpec:
     uses_sources: bool = True
     uses_seed: bool = True
     uses_encoder: bool = True
-    uses_structure: bool = True
-    """Reads the edges: the structure mark of the in-domain table."""
+    uses_structure: bool | Callable[[Any], bool] = True
+    """Reads the edges: the structure mark of the in-domain table. A function gets the settings."""
     uses_semantics: bool = True
     """Is trained or built to relate node texts to class texts: the semantics mark."""
     semi_supervised: bool = False
@@ -86,6 +86,10 @@ class MethodSpec:
     @property
     def parent(self) -> str | None:
         return self.variant_of or self.ablation_of
+
+    def reads_edges(self, settings: Settings) -> bool:
+        uses = self.uses_structure
+        return bool(uses(settings) if callable(uses) else uses)
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,18 @@ class TransformSpec:
 
 
 @dataclass(frozen=True)
+class RecordedReplies:
+    """A language model's published replies about a dataset, which `recorded:MODEL` replays."""
+
+    model: str
+    file: Download
+    read: Callable[[Path], Mapping[int, str]]
+    """From the file to the reply for each node, by position. It must leave the true labels out."""
+    note: str
+    """A sentence for tables: who recorded them, how, and for which nodes."""
+
+
+@dataclass(frozen=True)
 class DatasetSpec:
     """All that is known about a dataset before it is loaded."""
 
@@ -167,6 +183,7 @@ class DatasetSpec:
     licence: str = ""
     citation: str | None = None
     """One or more BibTeX entries."""
+    replies: Sequence[RecordedReplies] = ()
     supersedes: str | None = None
     """How the origin starts of another graph that was once converted under this name. Such a
     folder is moved aside, and is never taken for this dataset."""

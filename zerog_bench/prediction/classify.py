@@ -59,7 +59,7 @@ def predict(
 
     # Any answer is made up where all classes tie, or where the method has nothing to go by.
     undecided = np.isnan(scores[:, 0]) | (scores.min(axis=1) == scores.max(axis=1))
-    is_linked = run.spec.uses_structure & np.isin(np.arange(target.num_nodes), target.edges[0])
+    is_linked = run.reads_edges & np.isin(np.arange(target.num_nodes), target.edges[0])
     undecided |= ~is_linked & np.array([not text for text in target.texts])
     if undecided.any():
         log.warning(

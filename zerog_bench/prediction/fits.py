@@ -22,6 +22,7 @@ from zerog_bench.models.encoder.files import (
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
 from zerog_bench.planning.checks import SplitChecks
 from zerog_bench.planning.fingerprints import completed, fingerprint, named_files
+from zerog_bench.planning.language_models import find_replies
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
@@ -82,7 +83,8 @@ def fit_method(
         seed=request.seed,
         sources={source.name: source.digest for source in sources},
     )
-    run = MethodRun(config, files, metadata.seed, request.hardware())
+    replies = find_replies(config, target.name, catalog)
+    run = MethodRun(config, files, metadata.seed, request.hardware(), replies=replies)
     answering_call(registry().tasks[DEFAULT_TASK], run)
     if not (sources and hasattr(run.implementation, "save")):
         if keep:
@@ -205,7 +207,8 @@ def load_fit(
             "Train it again by naming its sources and settings, or add --allow-old-fit."
         )
     _check_graphs(catalog, spec, target, (), files)
-    run = MethodRun(config, files, metadata.seed, request.hardware())
+    replies = find_replies(config, target.name, catalog)
+    run = MethodRun(config, files, metadata.seed, request.hardware(), replies=replies)
     log.info("Using %s, fitted on %s", spec.name, ", ".join(metadata.sources))
     run.load(folder)
     return run

@@ -45,6 +45,8 @@ def conditions(
         sentences.append(f"Encoder: {encoder}.")
     if tokens := _by_row(finished, lambda r: r.max_tokens and count(r.max_tokens, "token")):
         sentences.append(f"Texts cut to {tokens}.")
+    if model := _by_row(finished, lambda r: r.language_model and r.language_model.model):
+        sentences.append(f"Language model: {model}.")
     if precisions := _mixed_precisions(finished):
         sentences.append(f"Precision: {precisions}.")
     if caps := [some.cap for _, some in runs if some.cap]:
@@ -200,7 +202,7 @@ def _usual_and_others(facts: Mapping[Row, str]) -> str:
     (usual, _), *others = sorted(
         grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
     )
-    if others and all(f"({value})" in row.name for value, rows in others for row in rows):
+    if others and all(f"{value})" in row.name for value, rows in others for row in rows):
         return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]
     return f"{usual} ({'; '.join(exceptions)})" if others else usual

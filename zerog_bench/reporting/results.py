@@ -212,6 +212,8 @@ class Results:
         notes = [*entry.notes, *map(Note, texts)]
         if rate := np.mean([record.scores[self.scope].abstention for record in runs.finished]):
             notes.append(Note(f"Abstained on {rate:.3g}% of the nodes, which count as wrong."))
+        elif (unusable := _unusable_replies(runs.finished)) >= 1:
+            notes.append(Note(f"{unusable:.0f}% of the language model's replies named no class."))
         if any(record.listing.development_graph for record in runs.finished):
             notes.append(Note("Optimistic: the method was developed on this graph."))
         return replace(entry, notes=tuple(notes))
@@ -359,6 +361,12 @@ def _common_scope(records: Sequence[Record]) -> Scope:
         return asked.pop()
     test, everything = (sum(scope in r.scores for r in records) for scope in ("test", "all"))
     return "all" if everything > test else "test"
+
+
+def _unusable_replies(records: Sequence[Record]) -> float:
+    """In percent."""
+    uses = [record.language_model for record in records if record.language_model]
+    return 100 * sum(use.abstentions for use in uses) / max(sum(use.calls for use in uses), 1)
 
 
 def _hardware(record: Record) -> str:

@@ -264,7 +264,9 @@ def _legend(results: Results, lines: Sequence[Line]) -> list[str]:
     if any(entry.interval for line in lines for entry in line.entries):
         remarks.append("In brackets: the 95% Wilson interval over the scored nodes.")
     if "not scored" in texts:
-        remarks.append("Not scored: the run's sample was drawn from the other set of nodes.")
+        remarks.append(
+            "Not scored: the run's sample, or its recorded replies, cover the other set of nodes."
+        )
     if texts & {"failed", "skipped"}:
         remarks.append("results.csv says why a cell failed or was skipped.")
     return remarks

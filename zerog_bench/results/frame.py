@@ -53,6 +53,10 @@ _COLUMNS = {
     "record": "str",
     "source_overlap": "float64",
     "prefix": "str",
+    "llm_calls": "Int64",
+    "llm_prompt_tokens": "Int64",
+    "llm_reply_tokens": "Int64",
+    "llm_abstentions": "Int64",
 }
 
 
@@ -119,6 +123,7 @@ def _flat(record: Record) -> dict[str, Any]:
     row |= {name: getattr(record, name) for name in _COLUMNS if name.endswith("_parameters")}
     row |= record.model_dump(include={"fit_seconds", "predict_seconds", "peak_memory_bytes"})
     row |= {f"accuracy_{name}": s.metrics.get("accuracy") for name, s in record.scores.items()}
+    row |= {f"llm_{name}": value for name, value in record.language_model or ()}
     if score := record.scores.get(scope):
         row |= {name: score.metrics.get(name) for name in ("accuracy", "macro_f1")}
         row |= {"score": score.metrics[record.metric.name], "metrics": _json(score.metrics)}

@@ -74,7 +74,7 @@ class Fingerprint(_Part):
     """What else decides a cell's result. A record is reused only while all of it holds."""
 
     data: dict[str, str]
-    """The content of the target and of each source, by name."""
+    """The content of the target, of each source and of any recorded replies, by name."""
     encoder: str | None
     """The content of the encoder's files."""
     precision: str | None
@@ -249,6 +249,18 @@ class Training(_Part):
     epochs: float
 
 
+class LanguageModelUse(_Part):
+    """What the result needed of a language model, whether it was asked now or cached."""
+
+    model: str
+    calls: int
+    prompt_tokens: int | None
+    """None, like `reply_tokens`, where the service or the recording does not say."""
+    reply_tokens: int | None
+    abstentions: int
+    """The replies that named no class."""
+
+
 class Record(_Part):
     format: int = FORMAT
     cell: Cell
@@ -265,7 +277,8 @@ class Record(_Part):
     fingerprint: Fingerprint | None = None
     """None only where the data or the encoder could not be had."""
     scores: dict[Scope, Score] = {}
-    """Both scopes; with a sample, only the one that it was drawn from."""
+    """Both scopes; with a sample, only the one that it was drawn from. A scope is also left out
+    where it has nodes for which a recorded language model had no reply."""
     notes: tuple[str, ...] = ()
     """What the task has to say about this result. Tables print these as footnotes."""
     stale: tuple[str, ...] = ()
@@ -280,6 +293,7 @@ class Record(_Part):
     trainable_parameters: int | None = None
     total_parameters: int | None = None
     peak_memory_bytes: int | None = None
+    language_model: LanguageModelUse | None = None
     figures: dict[str, Any] = {}
     """What the method reported: the values that it settled on, its loss, its cost."""
     graphs: dict[str, GraphFacts] = {}

@@ -15,6 +15,7 @@ def zerog_suites() -> list[SuiteSpec]:
         SuiteSpec("few-shot", folder / "few-shot.toml"),
         SuiteSpec("links", folder / "links.toml"),
         SuiteSpec("robustness", folder / "robustness.toml"),
+        SuiteSpec("llm", folder / "llm.toml"),
         SuiteSpec("paper", folder / "paper.toml"),
         SuiteSpec("sensitivity", folder / "sensitivity.toml"),
     ]

@@ -1,0 +1,67 @@
+import json
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from zerog_bench.graphs.toy import TOPICS
+
+
+@dataclass
+class FaultyService:
+    url: str = ""
+    faults: dict = field(default_factory=dict)
+    """By a request's number, from 0: its status and body, or None to leave it unanswered."""
+    requests: list = field(default_factory=list)
+    keys: set = field(default_factory=set)
+    stalled: threading.Event = field(default_factory=threading.Event)
+    closing: threading.Event = field(default_factory=threading.Event)
+
+    @staticmethod
+    def completion(content):
+        usage = {"prompt_tokens": 10, "completion_tokens": 2}
+        return json.dumps({"choices": [{"message": {"content": content}}], "usage": usage})
+
+    def answer(self, request):
+        """Without a fault, it names the toy topic of the node's first word."""
+        word = json.loads(request["messages"][-1]["content"])["text"].split()[0]
+        return 200, self.completion(next((t for t in TOPICS if word in TOPICS[t].split()), ""))
+
+
+@pytest.fixture
+def service(workdir, monkeypatch):
+    """A mock, for the faults that a real server does not show on demand."""
+    served, lock = FaultyService(), threading.Lock()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            with lock:
+                response = served.faults.get(len(served.requests), served.answer(request))
+                served.requests.append(request)
+                served.keys.add(self.headers["Authorization"])
+            if response is None:
+                served.stalled.set()
+                served.closing.wait()
+                return
+            self.send_response(response[0])
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write(response[1].encode())
+
+        def log_message(self, *args):
+            pass
+
+    monkeypatch.setenv("ZEROG_BENCH_CACHE", str(workdir / "cache"))
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(variable, "127.0.0.1", prepend=",")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        served.url = f"http://127.0.0.1:{server.server_port}/v1"
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
+        thread.start()
+        yield served
+        served.closing.set()
+        server.shutdown()
+        thread.join()

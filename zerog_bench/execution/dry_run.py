@@ -1,0 +1,89 @@
+"""What a run would do, download and ask. It uses no network."""
+
+import logging
+
+import pandas as pd
+
+from zerog_bench.execution.sweep import open_store
+from zerog_bench.graphs.io.downloads import missing_files
+from zerog_bench.models.encoder.files import DOWNLOAD_BYTES
+from zerog_bench.planning.catalog import Catalog
+from zerog_bench.planning.cells import Request, plan_cells
+from zerog_bench.planning.language_models import declared_replies, find_service
+from zerog_bench.planning.preparation import PreparedCell, prepare_cells
+from zerog_bench.plugins.language_settings import LanguageModelSettings
+from zerog_bench.plugins.registry import registry
+from zerog_bench.results.record import Record
+
+log = logging.getLogger(__name__)
+
+
+def dry_run(request: Request) -> pd.DataFrame:
+    """A row for each cell, with its state, its fit, its downloads and its most calls."""
+    catalog, store = Catalog(request.data_dir, offline=True), open_store(request)
+    fits: dict[str, int] = {}
+    rows = []
+    # A record of format 1 has another file name until a run upgrades it.
+    stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
+    prepared_cells = prepare_cells(plan_cells(request, catalog), catalog)
+    for prepared in prepared_cells:
+        cell, fit_key = prepared.cell, prepared.planned.fit_key
+        state = _state(prepared, stored.get(cell.key), request)
+        rows.append(
+            {
+                "method": cell.method,
+                "label": prepared.planned.listing.label,
+                "changed": cell.changed,
+                "sources": "+".join(cell.sources),
+                "target": cell.target,
+                "seed": cell.seed,
+                "fit": fits.setdefault(fit_key, len(fits) + 1) if cell.sources else None,
+                "state": state,
+                "downloads": _downloads(prepared, catalog),
+                "task": cell.task,
+                "shots": cell.shots,
+                "transform": cell.transform,
+                "calls": 0 if state == "done" or prepared.inapplicable else _most_calls(prepared),
+            }
+        )
+    for reason in dict.fromkeys(filter(None, (one.inapplicable for one in prepared_cells))):
+        log.warning("%s", reason)
+    return pd.DataFrame(rows, dtype=object)
+
+
+def _state(prepared: PreparedCell, record: Record | None, request: Request) -> str:
+    precision = request.named_precision
+    if prepared.inapplicable:
+        return "skipped"
+    if prepared.is_done(record, precision):
+        return "to do" if request.rerun else "done"
+    if not record or record.status != "ok":
+        return record.status if record else "to do"
+    if prepared.unavailable:
+        return "unchecked"
+    return f"stale: {', '.join(prepared.changes(record, precision))}"
+
+
+def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None]:
+    """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
+    cell = prepared.cell
+    files = [file for name in (cell.target, *cell.sources) for file in catalog.downloads(name)]
+    if replies := declared_replies(prepared.planned.config, cell.target):
+        files += missing_files([replies.file], catalog.data_dir)
+    sizes = {file.name: file.size for file in files}
+    if cell.encoder and not prepared.encoder:
+        sizes[cell.encoder] = DOWNLOAD_BYTES.get(cell.encoder)
+    return sizes
+
+
+def _most_calls(prepared: PreparedCell) -> int | None:
+    """To a live language model. None where the method or the size of the target does not tell."""
+    cell, config = prepared.cell, prepared.planned.config
+    if not (isinstance(config.settings, LanguageModelSettings) and find_service(config)):
+        return 0
+    graph, dataset = prepared.graphs.get(cell.target), registry().datasets.specs.get(cell.target)
+    sizes = graph.facts if graph else dataset.expected if dataset else None
+    if sizes is None:
+        return None
+    nodes = min(sizes.nodes, cell.sample.size) if cell.sample else sizes.nodes
+    return config.settings.most_calls(nodes, sizes.classes)

@@ -1,0 +1,45 @@
+"""The settings by which a method declares that it asks a language model, and names one."""
+
+from typing import Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from zerog_bench.plugins.specs import Settings
+
+RECORDED = "recorded:"
+
+
+class LanguageModelSettings(Settings):
+    """A method whose settings extend these may use `context.language_model`."""
+
+    model: str | None = Field(
+        None, description="The model's name at the service, or `recorded:NAME` for a replay"
+    )
+    url: str | None = Field(None, description="The service's address, which usually ends in `/v1`")
+    temperature: float | None = Field(0, ge=0, description="With `none`, it is not sent")
+    request: dict[str, Any] = Field(
+        {}, description="More fields for each request, such as `max_tokens`"
+    )
+
+    live_settings: ClassVar[tuple[str, ...]] = ("url", "temperature", "request")
+    """Those that shape a call. Recorded replies cannot follow them, so a change is refused."""
+
+    def most_calls(self, nodes: int, classes: int) -> int | None:
+        """For `--dry-run`: on a target with so many wanted nodes and classes. None is unknown."""
+        return None
+
+    @field_validator("url")
+    @classmethod
+    def _base_url(cls, url: str | None) -> str | None:
+        if not url:
+            return None
+        parts = urlsplit(url := url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("give an address such as http://localhost:8000/v1")
+        if "@" in parts.netloc or parts.query:
+            raise ValueError(
+                "records keep the address, so it may hold no password or query. Put the key in "
+                "the environment variable LLM_API_KEY"
+            )
+        return url.rstrip("/").removesuffix("/chat/completions")
