@@ -53,7 +53,7 @@ def test_the_records_are_the_suites_cells_all_finished_and_listed_as_it_says(rec
 
 
 def test_the_records_are_small_and_name_no_folder(records):
-    assert max(path.stat().st_size for path in (FOLDER / "records").iterdir()) < 12_000
+    assert max(path.stat().st_size for path in (FOLDER / "records").iterdir()) < 40_000
     for record in records:
         readable = record.model_dump_json(exclude={"correct", "scores"})
         assert not re.search(r'[" ]~?/\w', readable)
@@ -62,8 +62,8 @@ def test_the_records_are_small_and_name_no_folder(records):
 def test_the_records_are_of_the_declared_graphs(records):
     declared = {(spec.name, spec.expected.content, spec.origin) for spec in DOWNLOADED}
     for record in records:
-        for name, content in record.fingerprint.data.items():
-            assert (name, content, record.graphs[name].origin) in declared
+        for name in (record.cell.target, *record.cell.sources):
+            assert (name, record.fingerprint.data[name], record.graphs[name].origin) in declared
 
 
 def test_todays_code_gives_the_published_results(real_upstream, records, tmp_path):

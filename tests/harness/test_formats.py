@@ -42,16 +42,16 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize(("folder", "count"), [(FORMAT_1, 2), (FOLDER, 163)])
+@pytest.mark.parametrize(("folder", "count"), [(FORMAT_1, 2), (FOLDER, 158)])
 def test_format_1_opens_whole(folder, count):
-    stored = [json.loads(path.read_bytes()) for path in sorted(folder.glob("records/*.json"))]
-    records = Store(folder).records()
-    assert len(stored) == len(records) == count
-    assert {old["format"] for old in stored} == {1}
-    assert all(map(holds, map(as_format_1, records), stored))
+    files = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("records/*.json")}
+    stored = {stem: old for stem, old in files.items() if old["format"] == 1}
+    records = {record.stem: record for record in Store(folder).records()}
+    assert len(stored) == count
     frame = zerog_bench.load_results(folder).set_index("record")
-    for path, old in zip(sorted(folder.glob("records/*.json")), stored, strict=True):
-        row = frame.loc[path.stem]
+    for stem, old in stored.items():
+        assert holds(as_format_1(records[stem]), old)
+        row = frame.loc[stem]
         assert (row.task, row.metric) == ("zero-shot", "accuracy")
         assert row.score == row.accuracy == old["scores"]["test"]["accuracy"]
 

@@ -27,6 +27,7 @@ from zerog_bench import (
 )
 from zerog_bench.plugins.context import seed_everything
 from zerog_methods import dgi, graphcl, graphmae, ofa, supervised
+from zerog_methods.graphcl.method import info_nce
 from zerog_methods.graphcl.views import AUGMENTATIONS
 from zerog_methods.graphmae.method import MaskedAutoencoder
 from zerog_methods.layers import attention_edges
@@ -276,7 +277,9 @@ def view_of(augmentation, graph):
     view = AUGMENTATIONS[augmentation](features, adjacency, 0.2, np.random.default_rng(0))
     assert features.count_nonzero() == graph.num_nodes
     assert adjacency.sum() == 2 * graph.num_edges
-    return view[0][:, 0].long().numpy() - 1, view[1].toarray()
+    nodes = view.features[:, 0].long().numpy() - 1
+    assert np.array_equal(view.nodes[nodes >= 0], nodes[nodes >= 0])
+    return nodes, view.adjacency.toarray()
 
 
 def test_edge_perturbation_removes_a_tenth_of_the_edges_and_adds_as_many():
@@ -309,6 +312,47 @@ def test_graphcl_trains_with_every_augmentation_and_survives_no_edges(augmentati
     run("graphcl", context, toy(), augmentation=augmentation, max_steps=8)
     assert context.reports.figures["loss"] < context.reports.figures["first_loss"]
     assert run("graphcl", context, toy(density=0), augmentation=augmentation).isfinite().all()
+
+
+def test_a_subgraph_goes_on_into_other_components():
+    assert len(set(view_of("subgraph", toy(100, density=0.005))[0])) == 80
+
+
+def test_info_nce_sets_each_node_against_the_other_views_nodes():
+    first, second = torch.tensor([[2.0, 0], [0, 3]]), torch.tensor([[1.0, 0], [3, 4]])
+    # The cosines are [[1, 0.6], [0, 0.8]], and each margin is a node's own less the other's.
+    margins = np.array([1 - 0.6, 0.8 - 0, 1 - 0, 0.8 - 0.6])
+    expected = np.log1p(np.exp(-margins / 0.2)).mean()
+    assert info_nce(first, second, 0.2).item() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("augmentation", ["node", "subgraph"])
+def test_graphcl_pairs_each_node_with_itself_where_the_views_differ(
+    augmentation, context, monkeypatch
+):
+    pairs = []
+    monkeypatch.setattr(
+        "zerog_methods.graphcl.method.info_nce", lambda *args: pairs.append(args) or info_nce(*args)
+    )
+    run("graphcl", context, toy(40, density=0), augmentation=augmentation, batch_size=16)
+    for first, second, _ in pairs:  # Without edges, a node has one code in every view.
+        assert len(first) == 16
+        torch.testing.assert_close(first, second)
+    assert len(pairs) == 3
+
+
+def test_graphcl_refuses_views_that_may_share_no_node():
+    with pytest.raises(ValueError, match="share no node"):
+        graphcl.GraphCLSettings(augmentation="node", ratio=0.5)
+
+
+def test_graphmaes_reconstruction_is_in_the_texts_space_and_its_codes_are_not(context, cora):
+    test, target = cora_split(cora)[2], cora.as_target()
+    codes, restored = (
+        accuracy(build("graphmae", context, epochs=25, output=output).predict(target), cora, test)
+        for output in ("codes", "reconstruction")
+    )
+    assert restored > majority(cora, test) + 0.15 > codes
 
 
 def test_graphmae_masks_half_the_nodes_and_gives_a_twentieth_of_those_other_features():

@@ -93,6 +93,16 @@ def test_a_rerun_seed_joins_the_published_seeds_only_if_it_is_comparable(find, l
     assert "Measured here: ZeroG on amazon-beauty." in edited.conditions
 
 
+def test_a_rerun_with_a_setting_that_is_newer_than_the_published_row_joins_it(
+    find, leaderboard, plain
+):
+    (sbert,), (attune,) = find("sbert", "cora"), find("attune", "cora")
+    newer = changed(sbert, cell={"settings": sbert.cell.settings | {"added": 1}})
+    table = leaderboard(with_scores_of(newer, attune, code="edited"))
+    assert set(table.frame.index) == set(plain.frame.index)
+    assert table.frame.loc[SBERT, "cora"] == attune.scores["test"].accuracy
+
+
 def test_a_failed_rerun_leaves_the_published_cell(find, leaderboard, plain):
     table = leaderboard(changed(*find("sbert", "cora"), status="failed"))
     assert table.frame.equals(plain.frame)

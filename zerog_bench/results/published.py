@@ -1,7 +1,9 @@
 """The leaderboard's records, which ship in the package and which no command writes to."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from zerog_bench.results.merging import aligned, disagreements, grouped
 from zerog_bench.results.record import Record
@@ -22,7 +24,7 @@ def with_published(
     A rerun replaces its own seed. If its code, data or encoder has changed, it replaces the other
     seeds too, since they could not be averaged with it.
     """
-    both = aligned([*own, *(published_records() if leaderboard else ())])
+    both = aligned([*own, *_with_new_settings(published_records() if leaderboard else (), own)])
     own, published = both[: len(own)], both[len(own) :]
     reruns = grouped((r for r in own if r.status == "ok"), lambda r: r.cell.identity("seed"))
     standing = [
@@ -34,3 +36,17 @@ def with_published(
         )
     ]
     return own, published, standing
+
+
+def _with_new_settings(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
+    """A rerun belongs to its published row, even if the method has gained a setting since."""
+    defaults: dict[str, dict[str, Any]] = defaultdict(dict)
+    for cell in (record.cell for record in own):
+        defaults[cell.method] |= {k: v for k, v in cell.settings.items() if k not in cell.changed}
+
+    def completed(record: Record) -> Record:
+        settings = defaults[record.cell.method] | record.cell.settings
+        cell = record.cell.model_copy(update={"settings": settings})
+        return record.model_copy(update={"cell": cell})
+
+    return list(map(completed, published))

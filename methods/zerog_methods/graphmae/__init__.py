@@ -1,5 +1,7 @@
 """The masked graph autoencoder, trained on the target without labels."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from zerog_bench import MethodSpec, Settings
@@ -21,6 +23,9 @@ class GraphMAESettings(Settings):
     learning_rate: LearningRate = Field(1e-3, description="Adam's, falling to 0 along a cosine")
     weight_decay: WeightDecay = 2e-5
     max_steps: MaxSteps = None
+    output: Literal["codes", "reconstruction"] = Field(
+        "codes", description="What is compared with the class texts; the paper uses the codes"
+    )
 
 
 SPECS: list[MethodSpec] = [

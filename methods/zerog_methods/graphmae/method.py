@@ -47,11 +47,17 @@ class MaskedAutoencoder(nn.Module):
             h = activation(layer(self.dropout(h), edges))
         return h
 
+    def decode(self, codes: Tensor, edges: AttentionEdges, masked: Tensor | None = None) -> Tensor:
+        """The codes of the `masked` nodes are masked again."""
+        codes = self.to_decoder(codes)
+        if masked is not None:
+            codes = codes.index_fill(0, masked, 0)
+        return self.decoder(self.dropout(codes), edges)
+
     def loss(self, features: Tensor, edges: AttentionEdges) -> Tensor:
         """The scaled cosine error of the masked nodes' reconstructions."""
         hidden, masked = self.mask(features)
-        codes = self.to_decoder(self.encode(hidden, edges)).index_fill(0, masked, 0)
-        restored = self.decoder(self.dropout(codes), edges).index_select(0, masked)
+        restored = self.decode(self.encode(hidden, edges), edges, masked).index_select(0, masked)
         cosine = F.cosine_similarity(restored, features[masked])
         # Rounding can take a cosine past 1, and a negative number has no fractional power.
         return (1 - cosine).clamp(min=0).pow(self.settings.gamma).mean()
@@ -80,4 +86,7 @@ class GraphMAE:
             optimiser.step(network.loss(features, edges), settings.learning_rate * decay)
         optimiser.report(context)
         with torch.no_grad():
-            return network.eval().encode(features, edges), context.encoder.embed(target.class_texts)
+            nodes = network.eval().encode(features, edges)
+            if settings.output == "reconstruction":
+                nodes = network.decode(nodes, edges)
+        return nodes, context.encoder.embed(target.class_texts)

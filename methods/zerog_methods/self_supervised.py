@@ -1,11 +1,9 @@
-"""What DGI and GraphCL share: the network, the contrast, and the training loop."""
+"""What DGI and GraphCL share: the graph encoder and the training loop."""
 
 from collections.abc import Callable
 
-import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
-from torch_geometric.nn import DeepGraphInfomax, GCNConv
+from torch_geometric.nn import GCNConv
 
 from zerog_bench import Context
 from zerog_methods.dgi import InfomaxSettings
@@ -21,29 +19,6 @@ class Encoder(nn.Module):
     def forward(self, features: Tensor, adjacency: Tensor) -> Tensor:
         """nodes × width → nodes × width, over a `propagation_matrix`."""
         return self.activation(self.convolution(features, adjacency))
-
-
-def summarise(nodes: Tensor, *_: Tensor) -> Tensor:
-    """nodes × width → width."""
-    return nodes.mean(dim=0).sigmoid()
-
-
-def corrupt(features: Tensor, adjacency: Tensor) -> tuple[Tensor, Tensor]:
-    return features[torch.randperm(len(features), device=features.device)], adjacency
-
-
-def infomax_network(width: int) -> DeepGraphInfomax:
-    return DeepGraphInfomax(width, Encoder(width), summarise, corrupt)
-
-
-def contrast(network: DeepGraphInfomax, real: Tensor, corrupted: Tensor, summary: Tensor) -> Tensor:
-    """The cross-entropy of telling real from corrupted nodes (nodes × width) by a summary."""
-    # From logits: DeepGraphInfomax.loss has no gradient once a sigmoid rounds to 1.
-    logits = torch.stack(
-        [network.discriminate(h, summary, sigmoid=False) for h in (real, corrupted)]
-    )
-    is_real = logits.new_tensor([[1], [0]]).expand_as(logits)
-    return F.binary_cross_entropy_with_logits(logits, is_real)
 
 
 def minimise(
