@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 PAGE = (ROOT / "docs" / "results.md").read_text("utf-8")
 ATTUNE, SBERT = "attune (all-MiniLM-L6-v2)", "sbert (all-MiniLM-L6-v2)"
 SHORT, UNTRAINED = "zerog (max_steps=10)", "zerog-untrained"
-IN_DOMAIN = ["citeseer", "cora", "amazon-beauty", "amazon-toys"]
+IN_DOMAIN = ["cora", "citeseer", "amazon-beauty", "amazon-toys"]
 
 
 @pytest.fixture(scope="module")

@@ -49,7 +49,10 @@ def test_the_records_are_the_suites_cells_all_finished_and_listed_as_it_says(rec
     assert {record.cell.key for record in records} == set(planned)
     for record in records:
         assert record.status == "ok"
-        assert (record.listing, *record.also_listed) == planned[record.cell.key]
+        listings = planned[record.cell.key]
+        if record.stored_as:  # Format 1 did not hold it.
+            listings = tuple(one.model_copy(update={"target_position": None}) for one in listings)
+        assert (record.listing, *record.also_listed) == listings
 
 
 def test_the_records_are_small_and_name_no_folder(records):

@@ -55,7 +55,7 @@ def test_the_paper_goes_through_every_cell_table_and_figure(cli):
         pytest.skip("compiling the tables needs pdflatex")
     body = "".join(rf"\input{{{table}}}\clearpage" for table in sorted(TABLES))
     for layout in ("onecolumn", "twocolumn"):
-        preamble = rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs}}"
+        preamble = rf"\documentclass[{layout}]{{article}}\usepackage{{booktabs,graphicx}}"
         (folder / "paper.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
         command = ["pdflatex", "-interaction=nonstopmode", f"-jobname={layout}", "paper.tex"]
         done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")

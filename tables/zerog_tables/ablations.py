@@ -5,12 +5,13 @@ from zerog_tables.published import differences, quoted
 
 
 def ablations(results: Results) -> Table | None:
-    variants = [row for row in results.rows if row.listing.ablation_of]
+    chosen = _with_variants(results)
+    variants = [row for row in chosen if row.listing.ablation_of]
     ablated = {row.listing.ablation_of for row in variants}
     # Other variants of those methods, such as ZeroG's untrained control, are shown too.
     bases = {
         row: _nearest(results, row, method)
-        for row in results.rows
+        for row in chosen
         if (method := row.listing.ablation_of or row.listing.variant_of) and method in ablated
     }
     rows: list[Row] = []
@@ -41,6 +42,17 @@ def ablations(results: Results) -> Table | None:
         majority=False,
         notes=differences(results, rows, columns) if published else [],
     )
+
+
+def _with_variants(results: Results) -> list[Row]:
+    """A method that is chosen without any of its variants brings them all."""
+
+    def parent(row: Row) -> str | None:
+        return row.listing.ablation_of or row.listing.variant_of
+
+    alone = {row.method for row in results.rows} - set(map(parent, results.rows))
+    added = [row for row in results.all_rows if parent(row) in alone and not row.listing.grid]
+    return [*results.rows, *added]
 
 
 def _apart(row: Row, base: Row) -> list[str]:

@@ -16,7 +16,7 @@ from zerog_bench.reporting import (
     Table,
     conditions,
     row_line,
-    sources_note,
+    sources,
 )
 
 _COUNTS = ("trainable_parameters", "total_parameters")
@@ -38,13 +38,18 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
     blocks = lines_by_hardware(results, columns, entries)
     if not blocks:
         return None
-    names = results.column_names(columns).values()
+    names, proper = results.column_names(columns), results.column_display_names(columns)
     return Table(
         f"Seconds to fit and to predict, {kind}.",
-        [Heading(phase, group=name) for name in names for phase in ("fit", "predict")],
+        [
+            Heading(phase, group=names[column], display_group=proper[column])
+            for column in columns
+            for phase in ("fit", "predict")
+        ],
         [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, results.rows, columns, scored=False, spread=False),
-        notes=[*timing_notes(blocks), sources_note(results, columns)],
+        notes=timing_notes(blocks),
+        background=[sources(results, columns, results.rows)],
     )
 
 

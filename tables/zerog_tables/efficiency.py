@@ -20,6 +20,7 @@ from zerog_bench.reporting import (
     conditions,
     figure_text,
     metric_title,
+    overlaps,
 )
 from zerog_tables.cost import lines_by_hardware, mean, timing_notes
 
@@ -71,17 +72,20 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
     if not blocks:
         return None, []
     unit = f" ({results.metric.unit})" if results.metric.unit else ""
-    sources = " + ".join(map(results.graph_name, column.sources)) or "no sources"
+    sources = " + ".join(map(results.graph_display_name, column.sources)) or "no sources"
     cause = results.why_rows_incomparable(results.rows, column)
     numbers = Table(
-        f"Efficiency on {results.graph_name(column.target)}, from {sources}.",
+        f"Efficiency on {results.graph_display_name(column.target)}, from {sources}.",
         [Heading(results.metric.short + unit), *_HEADINGS],
         [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, results.rows, [column]),
         notes=[
             *timing_notes(blocks),
             "Peak memory is how far the fit and the prediction raised the memory in use.",
-            *([f"The rows cannot be compared: {cause}."] if cause else []),
+        ],
+        caveats=[
+            overlaps(results, [column], results.rows),
+            f"The rows cannot be compared: {cause}." if cause else "",
         ],
     )
     return numbers, [machine for machine, lines in blocks.items() for _ in lines]
@@ -110,7 +114,7 @@ def figure(results: Results) -> Figure | None:
             keys = [Patch(color=_COLOURS[n % len(_COLOURS)]) for n in range(len(machines))]
             canvas.legend(keys, [*map(figure_text, machines)], loc="outside lower center")
 
-    remarks = [f"Timed on {'; '.join(machines)}.", *numbers.notes]
+    remarks = [f"Timed on {'; '.join(machines)}.", *numbers.notes, *filter(None, numbers.caveats)]
     if any(_ESTIMATE in line.entries[1].notes for line in numbers.lines):
         remarks.append("≈ marks an estimate from less than one epoch.")
     remarks += [

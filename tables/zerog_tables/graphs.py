@@ -37,7 +37,9 @@ def statistics(results: Results) -> Table | None:
                 [Entry(text=facts.domain or "–"), *counts],
                 display_name=results.graph_display_name(name),
                 citation=dataset.citation if dataset else None,
-                notes=[Note(f"Origin: {facts.origin.rstrip('.')}.")] if facts.origin else [],
+                notes=[Note(f"Origin: {facts.origin.rstrip('.')}.", kind="background")]
+                if facts.origin
+                else [],
             )
         )
     if not lines:

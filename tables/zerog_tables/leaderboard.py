@@ -79,7 +79,7 @@ def _without_strays(
 def _names(results: Results, splits: Sequence[Column], kept: Sequence[Column]) -> list[str]:
     targets = {column.target for column in kept}
     return [
-        results.graph_name(split.target)
+        results.graph_display_name(split.target)
         + (" from other sources" if split.sources else " without sources")
         * (split.target in targets)
         for split in splits

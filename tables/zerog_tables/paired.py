@@ -7,11 +7,17 @@ from zerog_bench.reporting import (
     Results,
     Table,
     conditions,
+    correction,
+    overlaps,
     row_line,
-    sources_note,
+    sources,
 )
 
 _SMALLEST = 0.0001
+_ACROSS = Note(
+    "The mean over the targets, and Wilcoxon's signed-rank test without correction. It needs six "
+    "targets to reach p < 0.05."
+)
 
 
 def paired_test(results: Results) -> Table | None:
@@ -23,6 +29,8 @@ def paired_test(results: Results) -> Table | None:
     rows = [row for row in pool if any(row in tested for tested in tests.values())]
     if not rows:
         return None
+    overall = results.tests_across_targets(columns)
+    has_overall = any(row in overall for row in rows)
     lines = []
     for row in rows:
         gaps, entries = [], []
@@ -34,21 +42,42 @@ def paired_test(results: Results) -> Table | None:
                 entries += [gaps[-1], Entry(p)]
             else:
                 entries += [score if score.value is None else Entry(), Entry()]
+        mean, p_of_mean = overall.get(row, (None, None))
+        entries += [Entry(mean, signed=True), Entry(p_of_mean)] * has_overall
         lines.append(row_line(row, entries, measured=gaps))
-    headings = []
+
+    headings, proper = [], results.column_display_names(columns)
     for column, name in results.column_names(columns).items():
-        cause = results.why_rows_incomparable([against, *pool], column)
-        notes = [Note(f"The rows are not compared: {cause}.")] if cause else []
-        headings += [Heading("Δ", group=name, notes=notes), Heading("p", group=name, decimals=4)]
+        pairs = (
+            [results.runs(row, column), results.runs(against, column)]
+            for row in pool
+            if row not in tests[column] and not row.listing.semi_supervised
+        )
+        causes = dict.fromkeys(filter(None, map(results.why_incomparable, pairs)))
+        notes = [Note(f"Some rows are not compared: {c}.", kind="caveat") for c in causes]
+        headings += _headings(name, proper[column], notes)
+    headings += _headings("all targets", "All targets", [_ACROSS]) * has_overall
+    shown = [against, *rows]
+    finished = [r for row in shown for c in columns for r in results.runs(row, c).finished]
+    is_mixed = len({record.cell.sample for record in finished}) > 1 or any(
+        r.rescored_on for r in finished
+    )
     return Table(
         f"Difference in {results.metric.title} from {against.display_name} (Δ, in points), and "
-        "the two-sided p of a test that pairs nodes and allows for seeds, with Holm's correction "
-        "within each split.",
+        f"the two-sided p of a test that pairs nodes and allows for seeds, {correction(results)}."
+        + " Each pair is compared on the nodes that both ran on, which may be a sample."
+        * is_mixed,
         headings,
         lines,
-        conditions=conditions(results, [against, *rows], columns, spread=False),
-        notes=[
-            sources_note(results, columns, [against, *rows]),
-            f"A p printed as 0.0000 is below {_SMALLEST}.",
-        ],
+        conditions=conditions(results, shown, columns, scored=not is_mixed, spread=False),
+        notes=[f"A p printed as 0.0000 is below {_SMALLEST}."],
+        background=[sources(results, columns, shown)],
+        caveats=[overlaps(results, columns, shown)],
     )
+
+
+def _headings(name: str, proper: str, notes: list[Note]) -> list[Heading]:
+    return [
+        Heading("Δ", group=name, display_group=proper, notes=notes),
+        Heading("p", group=name, display_group=proper, decimals=4),
+    ]

@@ -20,14 +20,8 @@ OWN_ENCODERS = {
 MAX_TOKENS = 256
 SETTINGS = {"pooling": "first"}
 """Where the authors' choice is not the methods' default."""
-OTHER_CHOICES = {
-    "prefix": "",
-    "per_source": {
-        "citeseer": {"hops": None, "min_classes": 2},
-        "ogbn-arxiv": {"hops": 1, "min_classes": 10},
-    },
-}
-"""Also the authors', and so no departure from the paper."""
+FILTERS = {"citeseer": {"min_classes": 2}, "ogbn-arxiv": {"hops": 1, "min_classes": 10}}
+"""The authors' `per_source`."""
 
 SIZES = {
     "cora": (2708, 7),

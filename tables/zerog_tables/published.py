@@ -57,33 +57,31 @@ def quoted(results: Results, row: Row, columns: Sequence[Column]) -> Detail:
 def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> list[str]:
     """A sentence for each way in which the measured cells depart from the published ones."""
     pairs = _pairs(results, rows, columns)
-    names = results.column_names(columns)
+    names = results.column_display_names(columns)
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
-    origins: dict[str, dict[str, None]] = defaultdict(dict)
     for row, column in pairs:
         for record in results.runs(row, column).finished:
             for departure in _departures(row, record):
                 subjects[departure][row.display_name] = None
+            target = record.graphs[column.target]
+            if results.scope == "test" and 0 < target.test_nodes < target.labelled:
+                subjects["Scored nodes differ (the test nodes; the paper: all)"][names[column]] = (
+                    None
+                )
             theirs = _sources(column)
             if row.listing.uses_sources and theirs != column.sources:
                 subjects[f"Sources differ (the paper: {' + '.join(theirs)})"][names[column]] = None
             for name, facts in sorted(record.graphs.items()):
                 if name not in paper.SIZES:
                     continue
-                origins[facts.origin.rstrip(".")][results.graph_name(name)] = None
                 nodes, classes = paper.SIZES[name]
                 if (facts.nodes, facts.classes) != (nodes, classes):
                     sizes = f"{facts.nodes:,} nodes and {facts.classes} classes"
                     departure = f"Graph differs ({sizes}; the paper: {nodes:,} and {classes})"
-                    subjects[departure][results.graph_name(name)] = None
+                    subjects[departure][results.graph_display_name(name)] = None
     sentences = [f"{what}: {', '.join(who)}." for what, who in sorted(subjects.items())]
-    if pairs and results.scope != "all":
-        sentences.insert(0, "Scored nodes differ: the test nodes here, all nodes in the paper.")
-    if any(row.listing.semi_supervised for row, _ in pairs):
+    if any(row.listing.semi_supervised and c.target in paper.CITATION_GRAPHS for row, c in pairs):
         sentences.append("The paper quotes GCN and GAT on citation graphs from their own papers.")
-    if origins:
-        copies = "; ".join(f"{', '.join(who)}: {origin}" for origin, who in origins.items())
-        sentences.append(f"Origins, which may differ from those of the paper's copies: {copies}.")
     return sentences
 
 
@@ -94,8 +92,10 @@ def _departures(row: Row, record: Record) -> Iterator[str]:
         yield f"Encoder differs ({ours}; the paper: {theirs})"
     if record.max_tokens not in (None, paper.MAX_TOKENS):
         yield f"Text length differs ({record.max_tokens} tokens; the paper: {paper.MAX_TOKENS})"
-    if cell.sample:
-        yield f"Scored nodes differ (a sample of at most {cell.sample.size:,}; the paper: all)"
+    if sample := record.rescored_on or cell.sample:
+        yield f"Scored nodes differ (a sample of at most {sample.size:,}; the paper: all)"
+    if prefix := cell.settings.get("prefix") or cell.prefix:
+        yield f"Texts differ (the prefix “{prefix}”; the paper: none)"
     if record.training and record.training.capped:
         yield "Budget differs (training capped; the paper trains in full)"
     for name, value in paper.SETTINGS.items():
@@ -104,9 +104,12 @@ def _departures(row: Row, record: Record) -> Iterator[str]:
     changed = [
         f"{name}={_spell(value)}"
         for name, value in sorted(row.changed.items())
-        if name not in ("encoder", "max_steps", *paper.SETTINGS)
-        if (name, value) not in paper.OTHER_CHOICES.items()
+        if name not in ("encoder", "max_steps", "prefix", "per_source", *paper.SETTINGS)
     ]
+    for source in cell.sources if "per_source" in cell.settings else ():
+        stated = cell.settings["per_source"].get(source, {})
+        if {k: v for k, v in stated.items() if v is not None} != paper.FILTERS.get(source, {}):
+            yield f"The filter on the subgraphs of {source} is not the authors'"
     if changed:
         yield f"Settings are not the defaults ({', '.join(changed)})"
 

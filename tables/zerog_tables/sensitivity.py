@@ -50,7 +50,7 @@ def figure(results: Results) -> Figure | None:
     columns = results.columns(rows)
     if not any(results.score(row, c).value is not None for row in rows for c in columns):
         return None
-    names = results.column_names(columns)
+    names = results.column_display_names(columns)
     across = min(len(sweeps), _PANELS_ACROSS)
     down = math.ceil(len(sweeps) / across)
     legend_across = min(len(columns), across if max(map(len, names.values())) > 12 else 3 * across)

@@ -269,7 +269,7 @@ def paper_records():
 
 @pytest.fixture
 def pdflatex(tmp_path):
-    """Compiles LaTeX in an `article` with booktabs alone, and returns the PDF's path."""
+    """Compiles LaTeX in an `article` with booktabs and graphicx, and returns the PDF's path."""
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex, from Debian's texlive-latex-recommended")
     numbers = count()
@@ -277,7 +277,7 @@ def pdflatex(tmp_path):
     def compile_(body, class_options=""):
         source = tmp_path / f"document-{next(numbers)}.tex"
         source.write_text(
-            f"\\documentclass[{class_options}]{{article}}\\usepackage{{booktabs}}\n"
+            f"\\documentclass[{class_options}]{{article}}\\usepackage{{booktabs,graphicx}}\n"
             f"\\begin{{document}}\nText.\n{body}\n\\end{{document}}\n"
         )
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", source.name]

@@ -150,10 +150,7 @@ def test_bold_covers_ties_as_printed_and_ignores_references(record, main):
     ("other", "cause"),
     [
         ({"fingerprint": {"data": {"cora": "edited"}}}, "data (cora)"),
-        (
-            {"masks": {"all": np.arange(100) % 2 == 0}, "sample": {"size": 50, "scope": "all"}},
-            "samples",
-        ),
+        ({"masks": {"all": np.arange(100) % 2 == 0}}, "samples"),
     ],
 )
 def test_rows_on_different_data_or_samples_are_not_compared(record, main, caplog, other, cause):
@@ -219,7 +216,8 @@ def test_a_source_free_cell_stands_under_every_split_of_its_target(record, table
         "wikics (from co-purchase)": 50,
     }
     assert math.isnan(table.frame.loc["a", "wikics (from citation)"])
-    assert "wikics (from citation) ← cora; wikics (from co-purchase) ← p-home" in table.notes[0]
+    (sources,) = table.background
+    assert "Wiki-CS (from citation) ← cora; Wiki-CS (from co-purchase) ← P-Home" in sources
     assert table_of("in-domain", records) is None
 
 

@@ -78,7 +78,7 @@ def test_the_users_rerun_is_shown_in_place_of_the_published_cell(
     table = leaderboard(with_scores_of(sbert, attune, **fingerprint))
     assert table.frame.loc[SBERT, "cora"] == attune.scores["test"].accuracy
     assert table.frame.loc[SBERT, "citeseer"] == plain.frame.loc[SBERT, "citeseer"]
-    assert "Measured here: Sentence-BERT (all-MiniLM-L6-v2) on cora." in table.conditions
+    assert "Measured here: Sentence-BERT (all-MiniLM-L6-v2) on Cora." in table.conditions
 
 
 def test_a_rerun_seed_joins_the_published_seeds_only_if_it_is_comparable(find, leaderboard):
@@ -89,8 +89,8 @@ def test_a_rerun_seed_joins_the_published_seeds_only_if_it_is_comparable(find, l
     edited = leaderboard(with_scores_of(first, sbert, code="edited"))
     assert same.frame.loc["zerog", BEAUTY] == pytest.approx(sum(accuracies) / 3)
     assert edited.frame.loc["zerog", BEAUTY] == accuracies[0]
-    assert "Measured here: ZeroG on amazon-beauty (1 of 3 seeds)." in same.conditions
-    assert "Measured here: ZeroG on amazon-beauty." in edited.conditions
+    assert "Measured here: ZeroG on Amazon Beauty (1 of 3 seeds)." in same.conditions
+    assert "Measured here: ZeroG on Amazon Beauty." in edited.conditions
 
 
 def test_a_rerun_with_a_setting_that_is_newer_than_the_published_row_joins_it(
@@ -117,7 +117,7 @@ def test_other_targets_and_splits_cost_no_row_its_mean(find, record, leaderboard
         changed(sbert, listing={"splits": (*sbert.listing.splits, *elsewhere)}),
     )
     assert table.frame.equals(plain.frame)
-    assert "no results for them: cora from other sources, webkb-texas." in table.notes[1]
+    assert "no results for them: Cora from other sources, Texas." in table.notes[0]
 
 
 @pytest.mark.parametrize("unlike", ["graph", "nodes"])
@@ -132,7 +132,7 @@ def test_a_row_that_is_not_comparable_costs_no_row_its_mean(find, leaderboard, p
         mine = mine.model_copy(update={"scores": {"test": sbert.scores["all"]}})
     table = leaderboard(mine)
     assert table.frame.equals(plain.frame)
-    assert "are not the leaderboard's: Mine." in table.notes[1]
+    assert "are not the leaderboard's: Mine." in table.notes[0]
 
 
 def test_cite_credits_the_graphs_and_bibtex_accepts_the_entries(cli, workdir):
@@ -151,7 +151,7 @@ def test_cite_credits_the_graphs_and_bibtex_accepts_the_entries(cli, workdir):
     if not shutil.which("bibtex"):
         pytest.skip("compiling the citations needs bibtex")
     (out / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{leaderboard}"
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{leaderboard}"
         r"\input{datasets}\bibliographystyle{plain}\bibliography{zerog-bench}\end{document}"
     )
     latex = ["pdflatex", "-interaction=nonstopmode", "paper"]

@@ -119,7 +119,7 @@ def test_any_name_compiles_in_every_place_without_an_overfull_box(pdflatex):
     bare = [replace(table, options=Options(bare=True)).render("latex") for table in tables[:30]]
     assert body.isascii()
     pdflatex(body, "twocolumn")
-    pdflatex("\n\n\\noindent\n".join(["", *bare]))
+    pdflatex("\n\n\\noindent\n".join([r"\hsize=50cm", *bare]))
 
 
 def test_the_pdf_shows_the_names_as_typed(pdflatex):

@@ -1,5 +1,6 @@
 import csv
 import math
+import re
 
 import pytest
 from scipy import stats
@@ -115,7 +116,7 @@ def test_efficiency_uses_one_split_and_marks_estimated_epochs(record, training, 
         record("a", training=training(epoch_seconds=999)),
     ]
     table = table_of("efficiency", records)
-    assert table.caption == "Efficiency on pubmed, from citeseer."
+    assert table.caption == "Efficiency on Pubmed, from citeseer."
     assert table.frame.loc["a"].tolist() == [60, 40, 2, 1.5, 36_864, 22_750_080]
     assert ["estimate" in fields(table)[name]["notes"] for name in "ab"] == [True, False]
 
@@ -154,7 +155,6 @@ def test_measured_stands_beside_published_with_every_difference(record, training
         "Sources differ (the paper: citeseer + ogbn-arxiv + pubmed)",
         "Graph differs (100 nodes and 7 classes; the paper: 2,708 and 7)",
         "epochs=1",
-        "cora: a test",
     ):
         assert difference in notes
 
@@ -167,8 +167,41 @@ def test_the_papers_own_setup_is_not_called_different(record, table_of):
         encoder=paper.ENCODER,
         settings={"pooling": "first"},
     )
-    notes = table_of("published", [same]).notes
-    assert [note.split()[0] for note in notes] == ["Sources:", "Origins,"]
+    assert table_of("published", [same]).notes == []
+
+
+@pytest.mark.parametrize(
+    ("options", "departure", "is_real"),
+    [
+        (
+            {"settings": {"per_source": {"citeseer": {"hops": None, "min_classes": 2}}}},
+            "filter",
+            False,
+        ),
+        (
+            {"settings": {"per_source": {"citeseer": {"min_classes": 2}, "x": {"hops": 3}}}},
+            "filter|defaults",
+            False,
+        ),
+        ({"settings": {"per_source": {}}, "changed": {}}, "filter", True),
+        ({"settings": {"prefix": "query: "}, "changed": {}}, "prefix", True),
+        ({"settings": {"prefix": ""}}, "prefix", False),
+    ],
+)
+def test_only_real_departures_from_the_paper_are_noted(
+    record, table_of, options, departure, is_real
+):
+    notes = " ".join(table_of("published", [record(**options)]).notes)
+    assert bool(re.search(departure, notes)) == is_real
+
+
+def test_a_target_without_a_split_is_scored_on_all_nodes_as_in_the_paper(record, table_of):
+    marked = record(listing={"scope": "test"})
+    graphs = {
+        name: facts.model_copy(update={"test_nodes": 0}) for name, facts in marked.graphs.items()
+    }
+    notes = table_of("published", [marked.model_copy(update={"graphs": graphs})]).notes
+    assert "Scored nodes" not in " ".join(notes)
 
 
 def test_published_rows_are_marked_and_never_bold(record, table_of):
@@ -278,6 +311,6 @@ def test_no_sources_are_listed_for_a_row_that_had_none(record, table_of, name):
     text = table_of(name, [plain]).render("text")
     assert "Sources: none" in text
     assert not any(word in text for word in ("citeseer", "p-home", "(from"))
-    notes = " ".join(table_of(name, [plain, record("zerog", target="wikics")]).notes)
+    notes = " ".join(table_of(name, [plain, record("zerog", target="wikics")]).background)
     assert "Sources of zerog: " in notes
     assert "The other rows had none." in notes

@@ -55,11 +55,11 @@ def test_one_target_makes_no_leaderboard(scored, table_of):
 @pytest.mark.parametrize(
     ("stray", "name"),
     [
-        ({"target": "wikics", "sources": (), "status": "skipped"}, "wikics without sources"),
+        ({"target": "wikics", "sources": (), "status": "skipped"}, "Wiki-CS without sources"),
         ({"target": "cora", "sources": (), "status": "skipped"}, "cora without sources"),
-        ({"target": "wikics", "sources": ()}, "wikics without sources"),
+        ({"target": "wikics", "sources": ()}, "Wiki-CS without sources"),
         ({"target": "cora", "sources": ("pubmed",), "status": "failed"}, "cora from other sources"),
-        ({"target": "pubmed", "sources": (), "status": "skipped"}, "pubmed"),
+        ({"target": "pubmed", "sources": (), "status": "skipped"}, "Pubmed"),
     ],
 )
 def test_a_stray_record_replaces_no_column_and_costs_no_mean(scored, record, table_of, stray, name):

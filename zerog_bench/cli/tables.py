@@ -84,6 +84,9 @@ def tables(
     against: Annotated[
         str | None, _option("Numbers", "--against", "A paired test against this row.", "NAME")
     ] = None,
+    raw_p: Annotated[
+        bool, _option("Numbers", "--raw-p", "With --against: no correction for several tests.")
+    ] = False,
     rank: Annotated[bool, _option("Numbers", "--rank", "Each row's average rank.")] = False,
     published: Annotated[
         bool, _option("Numbers", "--published", "The paper's figures under the measured ones.")
@@ -97,6 +100,13 @@ def tables(
     caption: Annotated[
         str | None, _option("Style", "--caption", "The caption of one --table.", "TEXT")
     ] = None,
+    notes: Annotated[
+        str | None,
+        _option("Style", "--notes", "Default: short in LaTeX, or else full.", "full|short|none"),
+    ] = None,
+    latex_caption: Annotated[
+        str | None, _option("LaTeX", "--latex-caption", "A caption in your own LaTeX.", "TEXT")
+    ] = None,
     label: Annotated[
         str | None, _option("LaTeX", "--label", "The label of one --table.", "KEY")
     ] = None,
@@ -104,9 +114,6 @@ def tables(
     cite: Annotated[
         bool, _option("LaTeX", "--cite", "Cite the methods and graphs. --out writes the .bib file.")
     ] = False,
-    width: Annotated[
-        float, _option("LaTeX", "--width", "Your document's text width. Default: 345.", "POINTS")
-    ] = 345,
 ) -> None:
     """Print the tables of stored results."""
     from zerog_bench.plugins.registry import register
@@ -138,7 +145,9 @@ def tables(
             "label": label,
             "bare": bare,
             "cite": cite,
-            "width": width,
+            "latex_caption": latex_caption,
+            "notes": notes,
+            "raw_p": raw_p,
         }
     )
     register(*plugin or ())

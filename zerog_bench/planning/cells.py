@@ -21,7 +21,7 @@ from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, merged, r
 from zerog_bench.planning.tasks import TaskConfig, configure_tasks
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec
-from zerog_bench.results.record import Cell, Listing, Sample, Scope, Split, merge_listings
+from zerog_bench.results.record import Cell, Listing, Sample, Split, merge_listings
 from zerog_bench.system.files import digest
 
 DEFAULT_SUITE = "quick"
@@ -147,7 +147,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                     transform=task.transform_name,
                 )
                 earlier = planned[cell.key].listings if cell.key in planned else ()
-                listing = _listing(cell, config, entry, position, suite.scored, own)
+                listing = _listing(cell, config, entry, position, suite, own)
                 listings = merge_listings(*earlier, listing)
                 planned[cell.key] = PlannedCell(cell, listings, config, task)
     if not planned:
@@ -170,15 +170,18 @@ def _listing(
     config: MethodConfig,
     entry: MethodEntry,
     position: int,
-    scope: Scope,
+    suite: Suite,
     splits: list[Split],
 ) -> Listing:
     spec, task = config.spec, registry().tasks[cell.task]
+    places = (n for n, split in enumerate(suite.splits) if cell.target in _names(split.target))
     return Listing(
         label=entry.label or spec.name,
         display_name=entry.label or spec.display_name or spec.name,
+        latex_name=entry.latex_name or (None if entry.label else spec.latex_name),
         position=position,
-        scope=scope,
+        target_position=next(places, None),
+        scope=suite.scored,
         splits=tuple(splits),
         task=task.facts,
         grid={key: cell.settings[key] for key in entry.grid},

@@ -37,6 +37,7 @@ class _Section(BaseModel):
 class MethodEntry(_Section):
     name: str
     label: str | None = None
+    latex_name: str | None = None
     settings: dict[str, Any] = {}
     grid: dict[str, list[Any]] = {}
     only: SplitKind | None = None

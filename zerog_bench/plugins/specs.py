@@ -53,6 +53,8 @@ class MethodSpec:
     summary: str = ""
     display_name: str | None = None
     """How LaTeX tables print the name, such as `ZeroG`."""
+    latex_name: str | None = None
+    """LaTeX source for its row, such as a macro of your paper. It is not escaped."""
     uses_sources: bool = True
     uses_seed: bool = True
     uses_encoder: bool = True

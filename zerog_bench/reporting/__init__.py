@@ -1,6 +1,13 @@
 """From stored records to frames, tables and figures: the public API of table plugins."""
 
-from zerog_bench.reporting.captions import conditions, metric_title, sources_note
+from zerog_bench.reporting.captions import (
+    conditions,
+    correction,
+    metric_title,
+    overlaps,
+    sources,
+    sources_note,
+)
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.figure import Figure, figure_text
 from zerog_bench.reporting.options import Options
@@ -30,11 +37,14 @@ __all__ = [
     "build_figures",
     "build_tables",
     "conditions",
+    "correction",
     "figure_text",
     "load_results",
     "metric_title",
+    "overlaps",
     "results_frame",
     "row_line",
+    "sources",
     "sources_note",
     "transform_table",
     "write_report",

@@ -62,28 +62,33 @@ def sources_note(
 ) -> str:
     """Which of the rows were trained on which sources, and what those share with the targets."""
     rows = results.rows if rows is None else rows
+    return f"{sources(results, columns, rows)} {overlaps(results, columns, rows)}".strip()
+
+
+def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
     trained = [row for row in rows if row.listing.uses_sources]
-    names = results.column_names(columns)
+    names = results.column_display_names(columns)
     columns = [column for column in columns if any(results.runs(row, column) for row in trained)]
     if not any(column.sources for column in columns):
         return "Sources: none, for any row."
     parts = [
         f"{', '.join(names[column] for column in same)} ← "
-        + (" + ".join(map(results.graph_name, sources)) or "none")
-        for sources, same in grouped(columns, lambda column: column.sources).items()
+        + (" + ".join(map(results.graph_display_name, graphs)) or "none")
+        for graphs, same in grouped(columns, lambda column: column.sources).items()
     ]
     whose, rest = "", ""
     if len(trained) < len(rows):
         # One method's rows go by the name that they share.
         whose = f" of {', '.join(dict.fromkeys(row.listing.display_name for row in trained))}"
         rest = " The other rows had none."
-    return f"Sources{whose}: {'; '.join(parts)}.{rest}{_overlaps(results, trained, names)}"
+    return f"Sources{whose}: {'; '.join(parts)}.{rest}"
 
 
-def _overlaps(results: Results, rows: Sequence[Row], names: Mapping[Column, str]) -> str:
+def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
+    """Empty where the targets share nothing with their sources."""
     texts, classes = [], []
-    for column, name in names.items():
+    for column, name in results.column_display_names(columns).items():
         records = [r for row in rows for r in results.runs(row, column).finished]
         found = [(r.overlap, r.graphs[column.target].classes) for r in records if r.overlap]
         share = max((overlap.texts.get(results.scope, 0) for overlap, _ in found), default=0)
@@ -92,14 +97,21 @@ def _overlaps(results: Results, rows: Sequence[Row], names: Mapping[Column, str]
         shared, total = max(((len(overlap.classes), of) for overlap, of in found), default=(0, 0))
         if shared:
             classes.append(f"{shared} of {total} on {name}")
-    return "".join(
-        f" {what}: {', '.join(parts)}."
+    return " ".join(
+        f"{what}: {', '.join(parts)}."
         for what, parts in (
             ("Scored nodes whose text is in a source", texts),
             ("Classes that a source has too, by name", classes),
         )
         if parts
     )
+
+
+def correction(results: Results) -> str:
+    """How the p-values allow for there being several."""
+    if results.options.raw_p:
+        return "without correction"
+    return "with Holm's correction over all the results' rows, printed or not"
 
 
 def graph_citations(
@@ -120,7 +132,7 @@ def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Colu
     """Empty unless the user's results stand among the leaderboard's."""
     if not (results.options.leaderboard and results.has_own_records):
         return ""
-    names, own_rows, any_published = results.column_names(columns), [], False
+    names, own_rows, any_published = results.column_display_names(columns), [], False
     for row in rows:
         own_entries, has_published = [], False
         for column in columns:
@@ -164,16 +176,22 @@ def _task(results: Results) -> list[str]:
 
 def _nodes(results: Results, records: Sequence[Record]) -> str:
     nodes = "the test nodes" if results.scope == "test" else "all labelled nodes"
-    sizes = [record.cell.sample.size for record in records if record.cell.sample]
-    if sizes:
-        sample = f"a fixed sample of at most {_range(sizes)}"
-        mixed = len(sizes) < len(records)
-        nodes = f"{nodes}, in some rows {sample}" if mixed else f"{sample} of {nodes}"
+    sampled = [(r.cell.target, s.size) for r in records if (s := r.rescored_on or r.cell.sample)]
+    if sampled:
+        sample = f"a fixed sample of at most {_range([size for _, size in sampled])}"
+        targets = dict.fromkeys(target for target, _ in sampled)
+        if len(sampled) == len(records):
+            nodes = f"{sample} of {nodes}"
+        elif len(sampled) == sum(record.cell.target in targets for record in records):
+            nodes += f", but on {', '.join(map(results.graph_display_name, targets))} {sample}"
+        else:
+            nodes += f", in some rows {sample}"
     facts = {(r.cell.target, r.graphs[r.cell.target].test_nodes) for r in records}
-    unmarked = sorted({results.graph_name(name) for name, marked in facts if not marked})
+    unmarked = sorted({results.graph_display_name(name) for name, marked in facts if not marked})
     if results.scope == "test" and unmarked:
         nodes += f" (all labelled nodes for {', '.join(unmarked)}, where none is marked)"
-    return f"Scored on {nodes}."
+    is_rescored = any(record.rescored_on for record in records)
+    return f"Scored on {nodes}." + " Rows that ran on more nodes are rescored." * is_rescored
 
 
 def _mixed_precisions(finished: Sequence[tuple[Row, Record]]) -> str:

@@ -1,7 +1,9 @@
 """The columns of the tables: one split each."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from zerog_bench.reporting.rows import numbered
 from zerog_bench.results.merging import grouped
@@ -30,7 +32,10 @@ class Column:
 
 
 def find_columns(records: Sequence[Record], domains: Mapping[str, str]) -> list[Column]:
-    """Enough columns to hold every record: in-domain first, then by domain and name."""
+    """Enough columns to hold every record: in-domain first, then in the suite's order.
+
+    Targets that no suite places come last, by domain and name.
+    """
     columns = {
         Column(record.cell.target, split.sources, split.kind, record.cell.transform)
         for record in records
@@ -41,7 +46,17 @@ def find_columns(records: Sequence[Record], domains: Mapping[str, str]) -> list[
         for record in records
         if not any(column.holds(record) for column in columns)
     }
-    return sorted(columns, key=lambda c: (c.kind != "in-domain", domains.get(c.target, "~"), c))
+    places = {
+        record.cell.target: record.listing.target_position
+        for record in sorted(records, key=lambda record: (record.finished, record.stem))
+        if record.listing.target_position is not None
+    }
+
+    def order(column: Column) -> tuple[Any, ...]:
+        place, domain = places.get(column.target, math.inf), domains.get(column.target, "~")
+        return column.kind != "in-domain", place, domain, column
+
+    return sorted(columns, key=order)
 
 
 def name_columns(

@@ -12,8 +12,7 @@ from zerog_bench.results.record import Scope
 SUFFIXES = {"text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
 """The formats of a table, with their files' endings."""
 
-ARTICLE_WIDTH = 345.0
-"""The text width of LaTeX's one-column `article`, in points."""
+NOTE_LEVELS = ("full", "short", "none")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Options:
     all_metrics: bool = False
     intervals: bool = False
     against: str | None = None
+    raw_p: bool = False
+    """Leave out Holm's correction."""
     rank: bool = False
     published: bool = False
     leaderboard: bool = False
@@ -43,10 +44,13 @@ class Options:
     decimals: int = 2
     underline: bool = False
     caption: str | None = None
+    latex_caption: str | None = None
+    """LaTeX source, which is not escaped."""
+    notes: str | None = None
+    """One of `NOTE_LEVELS`. By default `short` in LaTeX, and `full` in the other formats."""
     label: str | None = None
     bare: bool = False
     cite: bool = False
-    width: float = ARTICLE_WIDTH
 
     def __post_init__(self) -> None:
         for name in ("tables", "rows", "columns"):
@@ -59,10 +63,10 @@ class Options:
             raise unknown("choice of nodes", str(self.nodes), ["test", "all"])
         if self.decimals not in range(7):
             raise UsageError(f"--decimals must be from 0 to 6, not {self.decimals}.")
-        if not 200 <= self.width <= 2000:
-            raise UsageError(f"--width must be from 200 to 2000 points, not {self.width}.")
-        if (self.caption or self.label) and len(self.tables) != 1:
-            raise UsageError("--caption and --label belong to one table: name it with --table.")
+        if self.notes not in (None, *NOTE_LEVELS):
+            raise unknown("choice of notes", str(self.notes), NOTE_LEVELS)
+        if (self.caption or self.latex_caption or self.label) and len(self.tables) != 1:
+            raise UsageError("A caption or --label belongs to one table: name it with --table.")
         if self.label and not re.fullmatch(r"[A-Za-z0-9:_.+/-]+", self.label):
             raise UsageError(
                 f"The label '{self.label}' would break LaTeX. Use letters, digits and :_.+/- only."

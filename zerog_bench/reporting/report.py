@@ -112,6 +112,8 @@ class Report:
         citations = [line.citation for table in self.tables.values() for line in table.lines]
         citations += [c for table in self.tables.values() for c in table.graph_citations.values()]
         citations += [record.listing.citation for record in self.results.records]
+        if (earlier := folder / BIBLIOGRAPHY).is_file():  # Earlier exports may still cite these.
+            citations.insert(0, earlier.read_text(encoding="utf-8", errors="replace"))
         if "latex" in formats and (entries := bibliography(citations)):
             files[BIBLIOGRAPHY] = entries.encode()
 
@@ -120,8 +122,6 @@ class Report:
 
         def covers(file: str) -> bool:
             stem, _, suffix = file.partition(".")
-            if file == BIBLIOGRAPHY:
-                return "latex" in formats and not stems
             return suffix in suffixes and (stem in stems or not stems)
 
         write_outputs(folder, files, covers)

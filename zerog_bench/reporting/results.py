@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.plugins.registry import NO_TRANSFORM, registry
@@ -17,12 +16,13 @@ from zerog_bench.reporting.columns import Column, find_columns, name_columns
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
+from zerog_bench.reporting.samples import Samples
+from zerog_bench.reporting.significance import Tests, across_targets, corrected, on_split
 from zerog_bench.reporting.table import Entry, Note
 from zerog_bench.results.frame import results_frame
 from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
 from zerog_bench.results.published import with_published
 from zerog_bench.results.record import DEFAULT_TASK, Record, Scope, SplitKind
-from zerog_bench.results.statistics import holm, paired_p_value
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +71,13 @@ class Results:
         options, every = self.options, self._rows_by_task.get(task, [])
         self.task_name, self.shots = task
         self._runs: dict[tuple[Row, Column], Runs] = {}
-        self._tests: dict[Column, dict[Row, tuple[float, float]]] = {}
+        self._tests: dict[Column, Tests] = {}
         vars(self).pop("frame", None)
 
         main, grid = ([row for row in every if bool(row.listing.grid) == g] for g in (False, True))
         renamed = self._renamed(main) | self._renamed(grid)
+        self.all_rows = tuple(renamed.values())
+        """Those of the task, also the grids' points and the rows that the options hide."""
         chosen = [row for name in options.rows for row in _matching(name, every)]
         shown = [renamed[row] for row in dict.fromkeys(chosen if options.rows else every)]
         self.rows_of_any_transform = tuple(row for row in shown if not row.listing.grid)
@@ -111,6 +113,8 @@ class Results:
         of_task = [record for row in every for record in row.records]
         self.scope: Scope = options.nodes or _common_scope(self.records or of_task)
         """The nodes that every table scores."""
+        self._samples = Samples(self.records, self.scope)
+        self.records = tuple(map(self._samples.rescored, self.records))
         self.task = (
             newest(of_task).listing.task if of_task else registry().tasks[DEFAULT_TASK].facts
         )
@@ -149,11 +153,17 @@ class Results:
     def column_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         return name_columns(columns, self._domains, self.options.rename)
 
+    def column_display_names(self, columns: Sequence[Column]) -> dict[Column, str]:
+        """With the graphs' proper names, for LaTeX, captions and notes."""
+        graphs = {name for column in columns for name in (column.target, *column.sources)}
+        proper = {name: self.graph_display_name(name) for name in graphs}
+        return name_columns(columns, self._domains, proper)
+
     def graph_name(self, name: str) -> str:
         return self.options.rename.get(name, name)
 
     def graph_display_name(self, name: str) -> str:
-        """For LaTeX: the user's new name for a graph, or else its declared one."""
+        """The user's new name for a graph, or else its declared one."""
         dataset = self.dataset(name)
         return self.options.rename.get(name) or (dataset and dataset.display_name) or name
 
@@ -170,14 +180,17 @@ class Results:
     def is_unlike_published(self, row: Row, column: Column) -> bool:
         """Whether a zero-shot row had other graphs or scored nodes than the published rows."""
         theirs = [
-            r for r in self._published_records if column.holds(r) and not r.listing.semi_supervised
+            self._samples.rescored(record)
+            for record in self._published_records
+            if column.holds(record) and not record.listing.semi_supervised
         ]
         both = self.runs(row, column), Runs(tuple(theirs))
         return not row.listing.semi_supervised and self.why_incomparable(both) is not None
 
     def runs(self, row: Row, column: Column) -> Runs:
         if (row, column) not in self._runs:
-            runs = self._runs[row, column] = Runs.of(filter(column.holds, row.records))
+            records = map(self._samples.rescored, filter(column.holds, row.records))
+            runs = self._runs[row, column] = Runs.of(records)
             if runs.conflicts:
                 self._warn(
                     f"The runs of {row.name} on {column.target} differ in "
@@ -215,7 +228,7 @@ class Results:
         elif (unusable := _unusable_replies(runs.finished)) >= 1:
             notes.append(Note(f"{unusable:.0f}% of the language model's replies named no class."))
         if any(record.listing.development_graph for record in runs.finished):
-            notes.append(Note("Optimistic: the method was developed on this graph."))
+            notes.append(Note("Optimistic: the method was developed on this graph.", kind="caveat"))
         return replace(entry, notes=tuple(notes))
 
     def draw(self, record: Record) -> int | None:
@@ -257,35 +270,27 @@ class Results:
             return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
         return Entry(after - before, signed=True)
 
-    def paired_tests(self, column: Column) -> dict[Row, tuple[float, float]]:
-        """Each zero-shot row's difference from `against`, and its p after Holm's correction."""
+    def paired_tests(self, column: Column) -> Tests:
+        """Each zero-shot row's difference from `against`, and its p.
+
+        Rows that the options hide are among them, so that Holm's correction is always the same.
+        """
+        if self.against is None:
+            return {}
         if column not in self._tests:
-            self._tests[column] = self._paired_tests(column)
+            rivals = [
+                row
+                for row in self.all_rows
+                if row is not self.against and not row.listing.semi_supervised
+                if bool(row.listing.grid) == bool(self.against.listing.grid)
+            ]
+            tests = on_split(rivals, self.against, column, self.scope)
+            self._tests[column] = tests if self.options.raw_p else corrected(tests)
         return self._tests[column]
 
-    def _paired_tests(self, column: Column) -> dict[Row, tuple[float, float]]:
-        if self.against is None or (base := self.score(self.against, column).value) is None:
-            return {}
-        pool = self.grid_rows if self.against.listing.grid else self.rows
-        opponent = self.runs(self.against, column)
-        scores = {
-            row: value
-            for row in pool
-            if row is not self.against and not row.listing.semi_supervised
-            if (value := self.score(row, column).value) is not None
-        }
-        if self.why_incomparable([opponent, *(self.runs(row, column) for row in scores)]):
-            return {}
-        if not all(record.correct for record in opponent.finished):
-            return {}
-        p = holm([paired_p_value(*self._bits(self.runs(row, column), opponent)) for row in scores])
-        return {row: (scores[row] - base, p) for row, p in zip(scores, p, strict=True)}
-
-    def _bits(self, *pair: Runs) -> list[NDArray[np.bool_]]:
-        """For each, seeds × the nodes that every seed scored: was the node classified rightly?"""
-        masks = [record.scored_nodes(self.scope) for runs in pair for record in runs.finished]
-        shared = np.all(masks, axis=0)
-        return [np.stack([r.correct_nodes()[shared] for r in runs.finished]) for runs in pair]
+    def tests_across_targets(self, columns: Sequence[Column]) -> Tests:
+        """Each target is one observation. So few could not survive a correction for many rows."""
+        return across_targets({column: self.paired_tests(column) for column in columns})
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
@@ -342,7 +347,9 @@ class Results:
             name = rename[old] + row.name.removeprefix(old) if old in rename else row.name
             if any(other.name == name for other in renamed.values()):
                 raise UsageError(f"--rename would call two rows '{name}'. Give each its own name.")
-            renamed[row] = replace(row, name=name, display_name=name) if old in rename else row
+            renamed[row] = (
+                replace(row, name=name, display_name=name, latex_name="") if old in rename else row
+            )
         return renamed
 
 

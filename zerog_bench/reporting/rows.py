@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.results.merging import grouped, newest
 from zerog_bench.results.record import Listing, Record
 
@@ -20,6 +21,8 @@ class Row:
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
+    latex_name: str = ""
+    """The author's own LaTeX, followed by what tells the row from others of its name."""
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -41,7 +44,15 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
     names = _distinct_names(firsts, lambda listing: listing.label)
     display_names = _distinct_names(firsts, lambda listing: listing.display_name)
     return [
-        Row(name, display_name, first.cell.method, _identity(first), first.listing, tuple(group))
+        Row(
+            name,
+            display_name,
+            first.cell.method,
+            _identity(first),
+            first.listing,
+            tuple(group),
+            _latex_name(first.listing, display_name),
+        )
         for (first, group), name, display_name in zip(pairs, names, display_names, strict=True)
     ]
 
@@ -63,6 +74,11 @@ def numbered(names: Sequence[str]) -> list[str]:
             free = f"{name} ({number})"
         taken.append(free)
     return taken
+
+
+def _latex_name(listing: Listing, display_name: str) -> str:
+    details = escape(display_name.removeprefix(listing.display_name))
+    return f"{{{listing.latex_name}}} {details}".strip() if listing.latex_name else ""
 
 
 def _identity(record: Record) -> dict[str, Any]:

@@ -44,7 +44,8 @@ class Runs:
         if self.conflicts:
             cause = ", ".join(self.conflicts)
             return Entry(
-                text="conflict", notes=(Note(f"Not averaged: the runs differ in {cause}."),)
+                text="conflict",
+                notes=(Note(f"Not averaged: the runs differ in {cause}.", kind="caveat"),),
             )
         statuses = sorted({record.status for record in self.unfinished})
         if not self.finished:
@@ -56,7 +57,12 @@ class Runs:
         if self.cap:
             notes.append(Note(f"Training capped at {count(self.cap, 'step')}.", kind="capped"))
         if stale := dict.fromkeys(part for record in self.finished for part in record.stale):
-            notes.append(Note(f"Out of date, after a change in {', '.join(stale)}. Run it again."))
+            notes.append(
+                Note(
+                    f"Out of date, after a change in {', '.join(stale)}. Run it again.",
+                    kind="caveat",
+                )
+            )
         if statuses:
             total = len(values) + len(self.unfinished)
             notes.append(

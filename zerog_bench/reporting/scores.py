@@ -4,7 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from zerog_bench.reporting.captions import conditions, graph_citations, metric_title, sources_note
+from zerog_bench.reporting.captions import (
+    conditions,
+    correction,
+    graph_citations,
+    metric_title,
+    overlaps,
+    sources,
+)
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row
@@ -63,20 +70,25 @@ def accuracy_table(
     verdicts = {column: _verdicts(results, found) for column, found in tests.items()}
 
     headings = list(before)
+    proper, has_groups = results.column_display_names(columns), len(metrics) > 1
     for column, name in results.column_names(columns).items():
         cause = causes[column]
-        doubts = [Note(f"The rows are not compared: {cause}.")] if cause else []
-        doubts += [_UNTESTED] if tested and not tests.get(column) else []
+        doubts = [Note(f"The rows are not compared: {cause}.", kind="caveat")] if cause else []
+        doubts += [_UNTESTED] if tested and not tests.get(column, {}).keys() & rows else []
         headings += [
             Heading(
-                metric.short if len(metrics) > 1 else name,
-                group=name if len(metrics) > 1 else "",
+                metric.short if has_groups else name,
+                group=name if has_groups else "",
+                display_name="" if has_groups else proper[column],
+                display_group=proper[column] if has_groups else "",
                 best=None if cause else metric.best,
                 notes=tuple(doubts),
             )
             for metric in metrics
         ]
     headings += after
+    if rows[0].listing.grid:  # To pick a grid's best point by these scores would leak labels.
+        headings = [replace(heading, best=None) for heading in headings]
 
     def padded(entries: Sequence[Entry]) -> list[Entry]:
         return [_BLANK] * len(before) + list(entries) + [_BLANK] * len(after)
@@ -104,11 +116,13 @@ def accuracy_table(
         line = Line(name, padded(floor), display_name=name.capitalize(), reference=True)
         lines.insert(0, line)
 
-    remarks = [sources_note(results, columns, rows), *notes, *_legend(results, lines)]
+    remarks = [*notes, *_legend(results, lines)]
     if tested and results.against:
         remarks.append(
             f"An arrow marks p < {LEVEL} in a paired test against {results.against.display_name}, "
-            "with Holm's correction within each split."
+            f"{correction(results)}."
+            + " A pair is tested on all the nodes that both ran on."
+            * any(record.rescored_on for record in results.records)
         )
     return Table(
         f"{metric_title(metrics)} {caption}",
@@ -116,6 +130,8 @@ def accuracy_table(
         lines,
         conditions=conditions(results, rows, columns),
         notes=remarks,
+        background=[sources(results, columns, rows)],
+        caveats=[overlaps(results, columns, rows)],
         graph_citations=graph_citations(results, rows, columns),
     )
 
@@ -138,6 +154,7 @@ def row_line(
         row.name,
         [replace(e, notes=tuple(n for n in e.notes if n not in shared)) for e in entries],
         display_name=row.display_name,
+        latex_name=row.latex_name,
         block="Semi-supervised" if row.listing.semi_supervised else "",
         reference=row.listing.semi_supervised,
         citation=row.listing.citation,
@@ -186,7 +203,11 @@ def row_notes(
         for record in records:
             facts, score = record.graphs[record.cell.target], record.scores.get(results.scope)
             whole = (results.scope == "test" and facts.test_nodes) or facts.labelled
-            if score and not record.cell.sample and (score.nodes or 0) < whole:
+            if (
+                score
+                and not (record.cell.sample or record.rescored_on)
+                and (score.nodes or 0) < whole
+            ):
                 notes.append(_HELD_OUT)
         for column in columns:
             mixed = [r for other in rows for r in results.runs(other, column).finished[:1]]
@@ -212,10 +233,17 @@ def _seeds(
     results: Results, rows: Sequence[Row], columns: Sequence[Column]
 ) -> dict[Heading, dict[Row, Entry]]:
     """No column where the caption's "One seed" says it all."""
-    seeds = {row: _most_seeds(results, row, columns) for row in rows}
-    if max(seeds.values()) < 2:
+    if max(_most_seeds(results, row, columns) for row in rows) < 2:
         return {}
-    entries = {row: Entry(number or None) for row, number in seeds.items()}
+    entries = {}
+    for row in rows:
+        counts = {len(results.runs(row, column).finished) for column in columns} - {0}
+        is_range = len(counts) > 1
+        entries[row] = (
+            Entry(text=f"{min(counts)}–{max(counts)}")
+            if is_range
+            else Entry(min(counts, default=None))
+        )
     return {Heading("seeds", short="n", decimals=0): entries}
 
 
@@ -264,9 +292,7 @@ def _legend(results: Results, lines: Sequence[Line]) -> list[str]:
     if any(entry.interval for line in lines for entry in line.entries):
         remarks.append("In brackets: the 95% Wilson interval over the scored nodes.")
     if "not scored" in texts:
-        remarks.append(
-            "Not scored: the run's sample, or its recorded replies, cover the other set of nodes."
-        )
+        remarks.append("Not scored: the record lacks that figure for these nodes.")
     if texts & {"failed", "skipped"}:
         remarks.append("results.csv says why a cell failed or was skipped.")
     return remarks

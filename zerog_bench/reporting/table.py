@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pandas as pd
 
@@ -19,7 +19,13 @@ class Note:
     mark: str = ""
     """A symbol such as †. Without one, the note gets the next free letter."""
     kind: str = ""
-    """`capped` for the note on capped training, which figures show in their own way."""
+    """A `caveat` is printed even under `--notes none`, as is a note with a symbol, and `background`
+    only under `full`. `capped` is the caveat on capped training, which figures mark too."""
+
+    def is_printed(self, level: str) -> bool:
+        if self.kind == "background":
+            return level == "full"
+        return bool(level != "none" or self.kind or self.mark)
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,9 @@ class Heading:
     _: KW_ONLY
     group: str = ""
     """Printed above the neighbouring headings that share it."""
+    display_name: str = ""
+    display_group: str = ""
+    """For LaTeX, where they differ from the name and the group."""
     short: str = ""
     """An abbreviation for LaTeX, which a note then explains."""
     best: Literal["highest", "lowest"] | None = None
@@ -68,6 +77,8 @@ class Line:
     _: KW_ONLY
     display_name: str = ""
     """For LaTeX, where it differs from the name."""
+    latex_name: str = ""
+    """LaTeX source, which is not escaped, in place of the display name."""
     block: str = ""
     """A title above the neighbouring lines that share it."""
     detail: str = ""
@@ -83,9 +94,12 @@ class Line:
         return f"{self.name} ({self.detail})" if self.detail else self.name
 
 
+_Part = TypeVar("_Part", Entry, Heading, Line)
+
+
 @dataclass(frozen=True)
 class Table:
-    """All its texts are plain text: the renderers escape them."""
+    """All its texts but a line's `latex_name` are plain text: the renderers escape them."""
 
     caption: str
     headings: Sequence[Heading]
@@ -95,6 +109,10 @@ class Table:
     """How the numbers were measured. It follows the caption, and outlives a user's own."""
     notes: Sequence[str] = ()
     """Remarks on the whole table."""
+    background: Sequence[str] = ()
+    """Remarks that only `--notes full` prints."""
+    caveats: Sequence[str] = ()
+    """Remarks that even `--notes none` prints."""
     graph_citations: Mapping[str, str] = field(default_factory=dict)
     """BibTeX entries by the name of a graph, for a LaTeX note under `--cite`."""
     corner: str = "Method"
@@ -135,7 +153,20 @@ class Table:
         from zerog_bench.reporting.formats import RENDERERS  # They import this module.
 
         check_format(format)
-        return RENDERERS[format](self)
+        level = self.options.notes or ("short" if format == "latex" else "full")
+        return RENDERERS[format](self._with_notes(level))
+
+    def _with_notes(self, level: str) -> "Table":
+        def kept(part: _Part) -> _Part:
+            return replace(part, notes=[note for note in part.notes if note.is_printed(level)])
+
+        return replace(
+            self,
+            headings=list(map(kept, self.headings)),
+            lines=[replace(kept(one), entries=list(map(kept, one.entries))) for one in self.lines],
+            notes=self.notes if level != "none" else (),
+            background=self.background if level == "full" else (),
+        )
 
     def _repr_markdown_(self) -> str:
         return self.render("markdown")

@@ -2,7 +2,13 @@
 
 from dataclasses import replace
 
-from zerog_bench.reporting.captions import conditions, graph_citations, metric_title, sources_note
+from zerog_bench.reporting.captions import (
+    conditions,
+    graph_citations,
+    metric_title,
+    overlaps,
+    sources,
+)
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row
@@ -38,12 +44,14 @@ def transform_table(results: Results) -> Table | None:
         if below:
             plain = [results.score(row, split) for split in splits]
             lines += [row_line(row, plain, row_notes(results, rows, row, splits)), *below]
+    proper = results.column_display_names(splits)
     return Table(
         f"{metric_title([results.metric])} on the plain targets, and under each transform.",
-        [Heading(name) for name in results.column_names(splits).values()],
+        [Heading(name, display_name=proper[c]) for c, name in results.column_names(splits).items()],
         lines,
         conditions=conditions(results, rows, columns),
-        notes=[sources_note(results, splits, rows)],
+        background=[sources(results, splits, rows)],
+        caveats=[overlaps(results, splits, rows)],
         graph_citations=graph_citations(results, rows, splits),
     )
 

@@ -148,8 +148,12 @@ class Listing(_Part):
     """The suite's label for the method, or else the method's name."""
     display_name: str
     """For LaTeX and figures: the suite's label, or else the method's display name or name."""
+    latex_name: str | None = None
+    """The author's own LaTeX for the row."""
     position: int
     """The method's place in its suite."""
+    target_position: int | None = None
+    """The target's place in its suite, if it has one there."""
     scope: Scope
     """The nodes that the suite shows."""
     splits: tuple[Split, ...]
@@ -309,6 +313,8 @@ class Record(_Part):
     provider_version: str = ""
     stored_as: str = Field("", exclude=True)
     """The stem of the record's file, where that is not the cell's key."""
+    rescored_on: Sample | None = Field(None, exclude=True)
+    """In a table: another row's sample, to which `scores` has been narrowed."""
 
     @property
     def stem(self) -> str:

@@ -41,6 +41,14 @@ def paired_p_value(first: NDArray[np.bool_], second: NDArray[np.bool_]) -> float
     return 2 * float(stdtr(freedom, -abs(gaps.mean()) / math.sqrt(variance)))
 
 
+def signed_rank_p_value(differences: Sequence[float]) -> float:
+    """The two-sided p of Wilcoxon's test that the differences centre on zero."""
+    from scipy.stats import wilcoxon
+
+    rounded = np.round(differences, 9)  # Equal means may differ in their last bit.
+    return float(wilcoxon(rounded).pvalue) if rounded.any() else 1.0
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values adjusted for being tested together, in the order given."""
     from statsmodels.stats.multitest import multipletests

@@ -13,9 +13,9 @@ def citation_keys(citation: str | None) -> str:
 
 
 def bibliography(citations: Iterable[str | None]) -> str:
-    """Each key once, sorted."""
+    """Each key once, sorted. Of two entries with one key, the later is kept."""
     by_key: dict[str, str] = {}
-    for citation in sorted(set(filter(None, citations))):
+    for citation in filter(None, citations):
         by_key |= _entries(citation)
     return "\n".join(f"{by_key[key]}\n" for key in sorted(by_key))
 

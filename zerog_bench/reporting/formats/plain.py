@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,6 @@ from tabulate import tabulate
 from zerog_bench.reporting.formats.printing import (
     Printed,
     caption_and_remarks,
-    column_parts,
     marks_of,
     note_marks,
     one_line,
@@ -61,9 +61,11 @@ def to_text(table: Table) -> str:
             drawn.insert(start + number, f"-- {one_line(table.lines[number].block)}".strip())
         return "\n".join(line.rstrip() for line in drawn)
 
-    caption, remarks = caption_and_remarks(table, grid, ("* marks the best.", "° the second best."))
+    caption, remarks = caption_and_remarks(
+        table, grid, ("* marks the best.", "° the second best."), table.options.caption
+    )
     remarks += [f"[{mark}] {note.text}" for note, mark in marks.items()]
-    parts = [body(part) for part in column_parts(table, width, _TABLE_WIDTH)]
+    parts = [body(part) for part in _column_parts(table, width, _TABLE_WIDTH)]
     paragraphs = [_fill(f"{table.name}: {caption}"), *parts, "\n".join(map(_fill, remarks))]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
@@ -92,7 +94,7 @@ def to_markdown(table: Table) -> str:
         rows.insert(number, [f"<em>{title}</em>" if title else "", *[""] * len(table.headings)])
     headers = [escape_markdown(h.full_name) + marked(h.notes) for h in table.headings]
     caption, remarks = caption_and_remarks(
-        table, grid, ("Best in bold.", "Second best underlined.")
+        table, grid, ("Best in bold.", "Second best underlined."), table.options.caption
     )
     paragraphs = [
         _paragraph(caption),
@@ -149,6 +151,28 @@ def _paragraph(text: str) -> str:
 def _uncertainty(entry: Printed) -> str:
     spread = f" ± {entry.spread}" if entry.spread else ""
     return spread + (f" [{entry.low}, {entry.high}]" if entry.low else "")
+
+
+def _column_parts(
+    table: Table, width: Callable[[list[int]], float], limit: float
+) -> list[list[int]]:
+    """The headings' numbers in as few parts as fit, of even width, with groups kept whole."""
+    units = []
+    for _, same in groupby(range(len(table.headings)), lambda i: table.headings[i].group or i):
+        group = list(same)
+        units += [group] if width(group) <= limit else [[index] for index in group]
+
+    def fill(room: float) -> list[list[int]]:
+        parts: list[list[int]] = [[]]
+        for unit in units:
+            if parts[-1] and width(parts[-1] + unit) > room:
+                parts.append([])
+            parts[-1] += unit
+        return parts
+
+    fewest = len(fill(limit))
+    attempts = (fill(limit * share / 20) for share in range(10, 21))
+    return next(parts for parts in attempts if len(parts) <= fewest)
 
 
 def _block_starts(table: Table) -> list[int]:

@@ -1,9 +1,9 @@
-"""What all formats share: rounding, the best numbers, footnote marks and splitting."""
+"""What all formats share: rounding, the best numbers and footnote marks."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby, product
+from itertools import count, product
 from string import ascii_lowercase
 
 from zerog_bench.reporting.table import Entry, Note, Table
@@ -76,34 +76,13 @@ def marks_of(notes: Iterable[Note], marks: dict[Note, str]) -> str:
 
 
 def caption_and_remarks(
-    table: Table, grid: Sequence[Sequence[Printed]], legend: tuple[str, str]
+    table: Table, grid: Sequence[Sequence[Printed]], legend: tuple[str, str], own: str | None
 ) -> tuple[str, list[str]]:
-    """`legend` explains this format's signs of the best and the second best."""
+    """`legend` explains this format's signs of the best, and `own` is the user's caption."""
     places = {entry.place for line in grid for entry in line}
     explained = [sentence for place, sentence in enumerate(legend, 1) if place in places]
     facts = " ".join(filter(None, [table.conditions, *explained]))
-    if table.options.caption:
-        return table.options.caption, [*filter(None, [facts]), *table.notes]
-    return f"{table.caption} {facts}".strip(), list(table.notes)
-
-
-def column_parts(
-    table: Table, width: Callable[[list[int]], float], limit: float
-) -> list[list[int]]:
-    """The headings' numbers in as few parts as fit, of even width, with groups kept whole."""
-    units = []
-    for _, same in groupby(range(len(table.headings)), lambda i: table.headings[i].group or i):
-        group = list(same)
-        units += [group] if width(group) <= limit else [[index] for index in group]
-
-    def fill(room: float) -> list[list[int]]:
-        parts: list[list[int]] = [[]]
-        for unit in units:
-            if parts[-1] and width(parts[-1] + unit) > room:
-                parts.append([])
-            parts[-1] += unit
-        return parts
-
-    fewest = len(fill(limit))
-    attempts = (fill(limit * share / 20) for share in range(10, 21))
-    return next(parts for parts in attempts if len(parts) <= fewest)
+    remarks = list(filter(None, [*table.background, *table.caveats, *table.notes]))
+    if not own:
+        return f"{table.caption} {facts}".strip(), remarks
+    return own, [facts, *remarks] if facts and table.options.notes != "none" else remarks

@@ -1,6 +1,7 @@
-"""Plain text as pdflatex can set it with no package, and about how wide it then is."""
+"""Plain text as pdflatex can set it with no package."""
 
 import re
+import textwrap
 import unicodedata
 from functools import cache, lru_cache
 
@@ -52,26 +53,7 @@ _ACCENTS = dict(
         strict=True,
     )
 )
-_WIDTHS = {
-    letter: width
-    for letters, width in {
-        "il.,:;!'[]|": 0.28,
-        " fj-": 0.334,
-        "rst()I": 0.395,
-        "cez?": 0.473,
-        "0123456789ago/*{}\\$–^~`_": 0.5,
-        'bdhknpquvxyJS"': 0.556,
-        "EFLPZ": 0.681,
-        "wABCDHNRTUVXY": 0.764,
-        "GKOQ&+=<>@±": 0.785,
-        "m#%✓": 0.834,
-    }.items()
-    for letter in letters
-}
-"""Of Computer Modern Roman at 10 points, in em, rounded up to a few classes."""
-_WIDEST = 1.03
-_STRETCH = {10: 1.01, 9: 1.04, 8: 1.075, 7: 1.165}
-"""Its smaller sizes are cut wider."""
+_LONG_WORD = 24
 
 
 @lru_cache(maxsize=4096)
@@ -89,32 +71,11 @@ def escape(text: str) -> str:
 
 def escape_prose(text: str) -> str:
     """For a paragraph: a word that might be wider than a line may be broken."""
-    words = [wrap(word, 10, 130) for word in settable(text).split(" ")]
+    words = (
+        textwrap.wrap(word, _LONG_WORD // 2) if len(word) > _LONG_WORD else [word]
+        for word in settable(text).split(" ")
+    )
     return " ".join(r"\allowbreak{}".join(map(escape, pieces)) for pieces in words)
-
-
-@lru_cache(maxsize=4096)
-def text_width(text: str, size: int) -> float:
-    """In points, and seldom less than the truth."""
-    bare = (unicodedata.normalize("NFD", letter)[0] for letter in settable(text))
-    return sum(_WIDTHS.get(letter, _WIDEST) for letter in bare) * size * _STRETCH[size]
-
-
-def wrap(text: str, size: int, limit: float) -> list[str]:
-    """Lines of at most `limit` points, broken at spaces where that is enough."""
-    lines = [""]
-    for word in settable(text).split(" "):
-        joined = f"{lines[-1]} {word}".strip()
-        if text_width(joined, size) <= limit:
-            lines[-1] = joined
-            continue
-        lines += [""] if lines[-1] else []
-        for piece in re.findall(r"[^-+/_=]*[-+/_=]|[^-+/_=]+", word):
-            for part in [piece] if text_width(piece, size) <= limit else piece:
-                if lines[-1] and text_width(lines[-1] + part, size) > limit:
-                    lines.append("")
-                lines[-1] += part
-    return lines
 
 
 @cache
