@@ -45,7 +45,8 @@ def read_table(path: Path, layout: Layout) -> Sheet:
 
 def _read_parquet(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
     try:
-        file = pq.ParquetFile(stream)
+        # An Arrow thread that still holds a Python stream at exit would abort the process.
+        file = pq.ParquetFile(stream, pre_buffer=False)
         count = file.metadata.num_rows
         layout.check_size(count, source)
         stored: list[str | range] = list(file.schema_arrow.names)
@@ -71,7 +72,7 @@ def _read_parquet(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
 def _parquet_column(file: pq.ParquetFile, name: str | range) -> pd.Series:
     if isinstance(name, range):
         return pd.Series(name)
-    column = file.read([name])[name]
+    column = file.read([name], use_threads=False)[name]
     column.validate(full=True)
     # Left to itself, pandas turns integers with a gap into floats, which lose digits.
     is_exact = pa.types.is_integer(column.type)
