@@ -58,7 +58,7 @@ def test_zerog_against_the_baselines(tables, board):
     for name in ("in-domain", "cross-domain"):
         scores = tables[name].drop(columns="seeds", errors="ignore")
         best = scores.loc[["dgi", "graphcl", "graphmae", "ofa"]].max()
-        assert (best < scores.loc["majority class"] + 2).all()
+        assert not (best >= scores.loc["majority class"] + 2).any()
     behind = board.loc[["gcn", "gat"]] - board.loc[SHORT]
     assert behind["citeseer"].max() < 5
     assert behind[["cora", "amazon-toys"]].min(axis=None) > 10

@@ -196,3 +196,8 @@ def test_a_suites_prefix_reaches_every_method_that_has_its_encoder(make_encoder,
     assert scores(prefix="law: ") == scores(**own) == scores(prefix="oven ", **own) != scores()
     assert cli("run mine.toml --set prefix=").status == 0
     assert "sbert (encoder prefix=law: )" in cli("tables results/mine").out
+
+
+def test_a_prefix_that_leaves_no_room_for_the_text_is_refused(tiny_encoder):
+    with pytest.raises(UsageError, match="takes all 8 tokens"):
+        Context(tiny_encoder, max_tokens=8, prefix="star " * 6).encoder.embed(TEXTS)

@@ -229,8 +229,8 @@ def test_check_finds_each_fault_and_says_how_to_mend_it(cli, plugin, clause, adv
 
 def test_check_waives_what_a_method_declares(cli, plugin):
     noisy = "scores += np.random.default_rng().random(); scores[0] = np.nan"
-    plugin("llm", predict=noisy, deterministic=False, may_abstain=True, has_parameters=False)
-    outcome = cli("check llm --plugin plugin_llm.py")
+    plugin("noisy", predict=noisy, deterministic=False, may_abstain=True, has_parameters=False)
+    outcome = cli("check noisy --plugin plugin_noisy.py")
     assert (outcome.status, outcome.out.count("skipped")) == (0, 4)
 
 

@@ -283,12 +283,12 @@ def test_a_language_model_method_abstains_reports_its_cost_and_leaks_no_secret(
     """
     sample = f"{RUN} --target gamma --max-test-nodes 20"
     other = plugin("other", predict="self.context.report(asked=target.wanted)")
-    outcome = cli(f"{sample} {plugin('llm', predict=asks, may_abstain=True)} {other}")
+    outcome = cli(f"{sample} {plugin('paid', predict=asks, may_abstain=True)} {other}")
     found = {r.cell.method: r for r in Store(Path("out")).records() if r.cell.target == "beta"}
-    score = found["llm"].scores["test"]
-    assert (score.nodes, score.abstention, found["llm"].figures["cost"]) == (20, 25, 0.25)
-    assert found["llm"].figures["asked"] == found["other"].figures["asked"]
-    assert not found["llm"].correct_nodes()[found["llm"].figures["asked"][:5]].any()
+    score = found["paid"].scores["test"]
+    assert (score.nodes, score.abstention, found["paid"].figures["cost"]) == (20, 25, 0.25)
+    assert found["paid"].figures["asked"] == found["other"].figures["asked"]
+    assert not found["paid"].correct_nodes()[found["paid"].figures["asked"][:5]].any()
     written = b"".join(path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
     assert b"bad key <MY_SERVICE><OTHER_API_KEY>" in written
     for secret in ("hunter2", "sk-1234567890"):
@@ -297,7 +297,9 @@ def test_a_language_model_method_abstains_reports_its_cost_and_leaks_no_secret(
 
 def test_a_secret_is_refused_as_a_setting(cli, plugin, monkeypatch):
     monkeypatch.setenv("OTHER_API_KEY", "sk-1234567890")
-    outcome = cli(f"{RUN} {plugin('llm', settings='key: str = str()')} --set llm.key=sk-1234567890")
+    outcome = cli(
+        f"{RUN} {plugin('paid', settings='key: str = str()')} --set paid.key=sk-1234567890"
+    )
     assert outcome.status == 2
     assert "sk-1234567890" not in outcome.err
 

@@ -143,7 +143,7 @@ def test_the_link_baselines_score_as_their_definitions_say(tiny_encoder):
     methods = ["common-neighbours", "text-cosine", "sbert"]
     settings = {"encoder": tiny_encoder}
     cells = zerog_bench.run(
-        methods=methods, targets="beta", task="link", settings=settings, out="out"
+        methods=methods, targets="beta", task="link", settings=settings, out="out", precision="fp32"
     )
     cells, beta = cells.set_index("method"), read_graph("data/beta")
     assert (set(cells.metric), cells.accuracy.isna().all()) == ({"roc_auc"}, True)

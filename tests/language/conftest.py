@@ -1,5 +1,6 @@
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -15,13 +16,21 @@ class FaultyService:
     """By a request's number, from 0: its status and body, or None to leave it unanswered."""
     requests: list = field(default_factory=list)
     keys: set = field(default_factory=set)
+    headers: set = field(default_factory=set)
+    seconds: float = 0
+    """How long each reply takes."""
     stalled: threading.Event = field(default_factory=threading.Event)
     closing: threading.Event = field(default_factory=threading.Event)
 
     @staticmethod
-    def completion(content):
+    def completion(content, ending="stop"):
         usage = {"prompt_tokens": 10, "completion_tokens": 2}
-        return json.dumps({"choices": [{"message": {"content": content}}], "usage": usage})
+        return json.dumps(
+            {
+                "choices": [{"message": {"content": content}, "finish_reason": ending}],
+                "usage": usage,
+            }
+        )
 
     def answer(self, request):
         """Without a fault, it names the toy topic of the node's first word."""
@@ -41,6 +50,8 @@ def service(workdir, monkeypatch):
                 response = served.faults.get(len(served.requests), served.answer(request))
                 served.requests.append(request)
                 served.keys.add(self.headers["Authorization"])
+                served.headers.update(self.headers.values())
+            time.sleep(served.seconds)
             if response is None:
                 served.stalled.set()
                 served.closing.wait()

@@ -47,6 +47,45 @@ def test_the_answer_is_the_first_class_named_outside_titles_and_thoughts(reply, 
     assert position == (list(CLASSES).index(label) if label else NO_CLASS)
 
 
+@pytest.mark.parametrize(
+    ("names", "reply", "name"),
+    [
+        ("IT,Health", "It is Health.", "Health"),
+        ("A-,A,A+", "A-", "A-"),
+        ("A-,A,A+", "**A**", "A"),
+        ("A-,A,A+", "It is A-.", None),
+        ("A,B", "A fine text. This is a B.", "B"),
+        ("AI,Agents", "As an AI language model, I cannot say.", None),
+        ("course,faculty", "Of course! The class is faculty.", "faculty"),
+        ("Theory,Rules", "It has a theory of rules, so the class is **Rules**.", "Rules"),
+        ("Theory,Rules", "[THINK]Theory?[/THINK]Rules, I think", "Rules"),
+        ("Fiction,Nonfiction", "Non-fiction", "Nonfiction"),
+        ("Grade -1,Grade 1", "Grade -1", "Grade -1"),
+        ("student,Neural Networks", "Students.", "student"),
+        ("student,Neural Networks", "neural network", "Neural Networks"),
+        ("İstanbul,Économie", "The class is İstanbul", "İstanbul"),
+        ("İstanbul,Économie", "It is E\u0301conomie", "Économie"),
+    ],
+)
+def test_ordinary_words_and_similar_names_are_told_from_the_class(names, reply, name):
+    names = names.split(",")
+    assert ReplyParser(names, names).class_in(reply) == (names.index(name) if name else NO_CLASS)
+
+
+@pytest.mark.parametrize(
+    ("reply", "position"),
+    [
+        ("Music, because the text is about a", 1),
+        ("The class is music. It is not about law but", 1),
+        ("The options are law and music. Let me", NO_CLASS),
+        ("Okay, the options are law", NO_CLASS),
+        ('{"text": "A law student at', NO_CLASS),
+    ],
+)
+def test_a_reply_that_ran_out_of_tokens_counts_only_if_it_got_to_an_answer(reply, position):
+    assert ReplyParser(["law", "music"], ["0", "1"]).class_in(reply, is_cut=True) == position
+
+
 def test_a_name_wins_over_another_classs_label():
     assert ReplyParser(names=["cats", "dogs"], labels=["dogs", "x"]).class_in("Dogs") == 1
 

@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import requests
 
@@ -64,11 +65,19 @@ def test_methods_get_real_replies_and_need_the_server_only_once(server, cli, plu
     quiz = Path("plugin_quiz.py")
     quiz.write_text(quiz.read_text().replace("(Settings)", "(LanguageModelSettings)"))
 
+    # So small a model mostly repeats the text, which here names the class.
+    topics = ["cooking", "football", "music", "law"]
+    nodes = pd.DataFrame({"id": range(4), "text": topics, "label": topics})
+    edges, classes = pd.DataFrame({"source": [0], "target": [1]}), pd.DataFrame({"label": topics})
+    zerog_bench.write_graph(
+        zerog_bench.graph_from_frames(nodes, edges, classes, name="four"), "four"
+    )
+
     def run(out):
-        line = f"run --out {out} --target alpha --max-test-nodes 4 --plugin ask.py --plugin {quiz}"
+        line = f"run --out {out} --target four --plugin ask.py --plugin {quiz}"
         for name in ("llm", "ask", "quiz"):
             line += f" --method {name} --set {name}.url={url} --set {name}.model={MODEL}"
-            line += f" --set {name}.request.max_tokens=16"
+            line += f" --set {name}.request.max_tokens=24"
         outcome = cli(line)
         assert outcome.status == 0, outcome.err
         return zerog_bench.load_results(out).set_index("method")
@@ -77,8 +86,9 @@ def test_methods_get_real_replies_and_need_the_server_only_once(server, cli, plu
     assert dict(first.llm_calls) == {"llm": 4, "ask": 4, "quiz": 1}
     assert first.figures["quiz"].count("Paris") == 2
     assert (first.llm_prompt_tokens > 20 * first.llm_calls).all()
-    assert first.llm_reply_tokens.between(first.llm_calls, 16 * first.llm_calls).all()
-    assert first.abstention["llm"] == 25 * first.llm_abstentions["llm"] < 100
+    assert first.llm_reply_tokens.between(first.llm_calls, 24 * first.llm_calls).all()
+    assert first.abstention["llm"] == 25 * first.llm_abstentions["llm"]
+    assert min(first.accuracy["llm"], first.accuracy["ask"]) >= 50
 
     process.kill()
     process.wait()

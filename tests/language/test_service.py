@@ -3,12 +3,14 @@
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import zerog_bench
+from zerog_bench.models.language.messages import Question
 from zerog_bench.models.language.service import Service
 
 RUN = "run --out out --target alpha --method llm"
@@ -56,7 +58,12 @@ def test_a_call_that_times_out_is_retried_while_the_others_go_on(service, cli, m
         ((400, '{"error": "too long"}'), 1, 'answered 400: {"error": "too long"}'),
         ((429, ""), 11, "ZEROG_BENCH_LLM_CONCURRENCY"),
         ((200, "<html>Sign in</html>"), 1, "not a chat completion"),
-        ((200, '{"choices": []}'), 1, "not a chat completion"),
+        ((200, '{"error": {"message": "Overloaded"}}'), 1, "Overloaded"),
+        (
+            (200, '{"choices": [{"message": {}, "finish_reason": "error"}]}'),
+            1,
+            "not a chat completion",
+        ),
     ],
 )
 def test_after_an_error_only_the_rest_is_asked(service, cli, fault, times, message):
@@ -88,6 +95,30 @@ def test_empty_and_useless_replies_are_abstentions(service, cli):
     assert "Abstained on 8.33% of the nodes" in " ".join(outcome.out.split())
 
 
+def test_a_filtered_text_and_unfinished_reasoning_are_abstentions(service, cli):
+    service.faults = {
+        0: (400, '{"error": {"code": "content_filter"}}'),
+        1: (200, service.completion("The options are astronomy and cooking. Let me", "length")),
+    }
+    assert cli(named(service)).status == 0
+    assert result().llm_abstentions == 2
+
+
+def test_a_reply_in_parts_is_read_without_its_thoughts(service):
+    parts = [{"type": "thinking", "text": "law"}, {"type": "text", "text": "music"}]
+    service.faults = {0: (200, service.completion(parts))}
+    (reply,) = Service(service.url, "small", {}).replies([Question("", '{"text": "a"}')])
+    assert reply.text == "music"
+
+
+def test_two_jobs_that_ask_at_once_pay_once(service):
+    service.seconds = 0.2
+    questions = [Question("", f'{{"text": "{n}"}}') for n in range(6)]
+    with ThreadPoolExecutor(2) as jobs:
+        list(jobs.map(Service(service.url, "small", {}).replies, [questions] * 2))
+    assert len(service.requests) == 6
+
+
 def test_a_model_that_names_no_class_at_all_gets_no_score(service, cli):
     service.faults = dict.fromkeys(range(NODES), (200, service.completion("Let me think")))
     assert cli(named(service)).status == 1
@@ -99,15 +130,18 @@ def test_a_key_that_the_service_repeats_is_written_nowhere(service, cli, monkeyp
     service.faults = {0: (401, "Wrong key: sk-open-sesame")}
     outcome = cli(named(service))
     assert service.keys == {"Bearer sk-open-sesame"}
-    assert "Put its key in the environment variable LLM_API_KEY" in result().reason
+    assert "Check its key, in the environment variable LLM_API_KEY" in result().reason
     assert b"sesame" not in written() + (outcome.out + outcome.err).encode()
 
 
 def test_openais_key_goes_to_no_other_service(service, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-open-sesame")
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-sesame")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: sesame\nX-Gate: sesame")
     monkeypatch.delenv("LLM_API_KEY", raising=False)
     assert cli(named(service)).status == 0
     assert service.keys == {"Bearer none"}
+    assert not any("sesame" in header for header in service.headers)
     assert Service("https://api.openai.com/v1", "any", {})._key() == "sk-open-sesame"
 
 
@@ -124,6 +158,8 @@ def test_with_no_service_named_nothing_is_sent(service, cli, monkeypatch):
         ("url=localhost:8000", "such as http://localhost:8000/v1"),
         ("url=http://me:sesame@localhost/v1", "may hold no password"),
         ("url=http://localhost/v1", "needs the model's name"),
+        ("request.model=other", "model cannot be set there"),
+        ("request.api_key=sesame", "holds a secret"),
         ("model=recorded:gpt4o", "recorded:gpt-4o"),
         ("model=recorded:gpt-4o --set llm.neighbours=2", "cannot change the replies"),
     ],
@@ -163,3 +199,11 @@ def test_a_nodes_text_and_its_neighbours_stay_out_of_the_instructions(service):
     (item,) = (item for item in items if item["text"] == attack)
     linked = graph.edges[1, graph.edges[0] == 0]
     assert sorted(item["neighbours"]) == sorted(graph.texts[node] for node in linked)
+
+
+def test_predict_gives_no_runner_up_that_the_model_did_not_name(service):
+    settings = {"llm.url": service.url, "llm.model": "small"}
+    answers = zerog_bench.predict("alpha", method="llm", settings=settings)
+    assert (answers.prediction.nunique(), set(answers.runner_up)) == (3, {""})
+    with pytest.raises(zerog_bench.UsageError, match="no service is named"):
+        zerog_bench.predict("alpha", method="llm")

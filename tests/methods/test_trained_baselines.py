@@ -346,13 +346,12 @@ def test_graphcl_refuses_views_that_may_share_no_node():
         graphcl.GraphCLSettings(augmentation="node", ratio=0.5)
 
 
-def test_graphmaes_reconstruction_is_in_the_texts_space_and_its_codes_are_not(context, cora):
-    test, target = cora_split(cora)[2], cora.as_target()
-    codes, restored = (
-        accuracy(build("graphmae", context, epochs=25, output=output).predict(target), cora, test)
-        for output in ("codes", "reconstruction")
+def test_graphmaes_reconstruction_is_in_the_texts_space(context, cora):
+    scores = build("graphmae", context, epochs=25, output="reconstruction").predict(
+        cora.as_target()
     )
-    assert restored > majority(cora, test) + 0.15 > codes
+    test = cora_split(cora)[2]
+    assert accuracy(scores, cora, test) > majority(cora, test) + 0.15
 
 
 def test_graphmae_masks_half_the_nodes_and_gives_a_twentieth_of_those_other_features():

@@ -117,7 +117,7 @@ def test_other_targets_and_splits_cost_no_row_its_mean(find, record, leaderboard
         changed(sbert, listing={"splits": (*sbert.listing.splits, *elsewhere)}),
     )
     assert table.frame.equals(plain.frame)
-    assert "no results for them: Cora from other sources, Texas." in table.notes[0]
+    assert "no results for them: Cora from other sources, webkb-texas." in table.notes[0]
 
 
 @pytest.mark.parametrize("unlike", ["graph", "nodes"])

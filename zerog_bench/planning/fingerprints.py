@@ -1,14 +1,14 @@
 """What a cell's result depends on, beyond its name."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import StoredGraph
-from zerog_bench.planning.settings import MethodConfig, as_json
+from zerog_bench.planning.settings import MethodConfig, as_json, leaves
 from zerog_bench.plugins.code import UNKNOWN, Code
 from zerog_bench.plugins.language_model import Recording, Responder
 from zerog_bench.plugins.specs import MethodSpec, Settings
@@ -23,7 +23,7 @@ def named_paths(spec: MethodSpec, settings: Settings) -> dict[str, Path]:
     # A choice such as pooling = "model" names no file, whatever lies in the working folder.
     fields = type(settings).model_fields
     choices = {key for key, field in fields.items() if get_origin(field.annotation) is Literal}
-    for key, value in _leaves(settings.model_dump(exclude={"encoder", *choices})):
+    for key, value in leaves(settings.model_dump(exclude={"encoder", *choices})):
         if isinstance(value, Path) and not value.exists():
             raise UsageError(f"The setting {spec.name}.{key} names {value}, which does not exist.")
         # os.path, since pathlib raises on a text that is too long for a name, such as a prompt.
@@ -41,14 +41,6 @@ def named_paths(spec: MethodSpec, settings: Settings) -> dict[str, Path]:
 def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
     """The content of those files."""
     return {key: file_digest(path) for key, path in named_paths(spec, settings).items()}
-
-
-def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list | tuple):
-        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, f"{key}.{part}".lstrip("."))
-    else:
-        yield key, value
 
 
 def fingerprint(

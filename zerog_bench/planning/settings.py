@@ -4,7 +4,7 @@ import json
 import logging
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,7 +23,7 @@ from zerog_bench.system.secrets import redact
 log = logging.getLogger(__name__)
 
 _SUITE_KEYS = ("encoder", "max_tokens", "prefix", "trust_remote_code", "scored")
-_SECRET_SETTING = re.compile(r"(api_?key|(api|access|auth|hf)_token|secret|password)$")
+_SECRET_SETTING = re.compile(r"(api[_-]?key|(api|access|auth|hf)_token|secret|password)$")
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ class Overrides:
             settings = spec.settings.model_validate(values | dict(spec.fixed))
         except ValidationError as error:
             raise explain(error, spec.settings, f"the settings of {spec.name}") from error
-        for key, value in as_json(settings).items():
+        for key, value in leaves(as_json(settings)):
             is_named_so = value and isinstance(value, str) and _SECRET_SETTING.search(key)
             # Ten stars are how pydantic prints its own secret type.
             if is_named_so or redact(value) != value or value == "*" * 10:
@@ -153,6 +153,15 @@ class Overrides:
         for name in self._methods:
             if name not in reached:
                 log.warning("The settings for %s have no effect: it is not in this run.", name)
+
+
+def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value within the dicts and lists, with its dotted key."""
+    if isinstance(value, dict | list | tuple):
+        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, f"{key}.{part}".lstrip("."))
+    else:
+        yield key, value
 
 
 def settings_for(spec: MethodSpec, by_method: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:

@@ -110,7 +110,7 @@ class LanguageModel:
         else:
             replies = self._live(instructions, items)
         parser = ReplyParser(graph.class_names, graph.class_labels)
-        classes = [parser.class_in(reply.text) for _, reply in replies]
+        classes = [parser.class_in(reply.text, reply.is_cut) for _, reply in replies]
         usage.abstentions |= usage.replies.keys() & {
             key for (key, _), found in zip(replies, classes, strict=True) if found == NO_CLASS
         }

@@ -29,6 +29,13 @@ class LanguageModelSettings(Settings):
         """For `--dry-run`: on a target with so many wanted nodes and classes. None is unknown."""
         return None
 
+    @field_validator("request")
+    @classmethod
+    def _only_options(cls, request: dict[str, Any]) -> dict[str, Any]:
+        if taken := request.keys() & {"model", "messages", "stream", "temperature"}:
+            raise ValueError(f"{min(taken)} cannot be set there")
+        return request
+
     @field_validator("url")
     @classmethod
     def _base_url(cls, url: str | None) -> str | None:

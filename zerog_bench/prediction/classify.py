@@ -63,8 +63,8 @@ def predict(
     undecided |= ~is_linked & np.array([not text for text in target.texts])
     if undecided.any():
         log.warning(
-            "%d nodes have no prediction: no class is ahead for them, or they have no text that "
-            "the method can read.",
+            "%d nodes have no prediction: no class is ahead for them, the method abstained, or "
+            "they have no text that it can read.",
             undecided.sum(),
         )
     labels, rows = np.array(target.class_labels, dtype=object), np.arange(len(scores))
@@ -74,4 +74,8 @@ def predict(
         columns[name] = np.where(undecided, "", labels[best])
         columns[score] = np.where(undecided, np.nan, scores[rows, best])
         scores[rows, best] = -np.inf
+        # There is no runner-up where all the other classes tie.
+        undecided |= (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) >= max(
+            2, target.num_classes - 1
+        )
     return pd.DataFrame(columns)

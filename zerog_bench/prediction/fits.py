@@ -134,8 +134,10 @@ def explaining_failures() -> Iterator[None]:
     """Outside a sweep there is no record to hold a method's error, so it becomes a message."""
     try:
         yield
-    except (UsageError, Unavailable, Inapplicable):
+    except (UsageError, Unavailable):
         raise
+    except Inapplicable as error:
+        raise UsageError(str(error)) from error
     except (Exception, SystemExit) as error:
         raise UsageError(f"The method failed. {described(error)}") from error
 

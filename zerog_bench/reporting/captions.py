@@ -45,8 +45,10 @@ def conditions(
         sentences.append(f"Encoder: {encoder}.")
     if tokens := _by_row(finished, lambda r: r.max_tokens and count(r.max_tokens, "token")):
         sentences.append(f"Texts cut to {tokens}.")
-    if model := _by_row(finished, lambda r: r.language_model and r.language_model.model):
-        sentences.append(f"Language model: {model}.")
+    if models := {row: r.language_model.model for row, r in finished if r.language_model}:
+        users = grouped(models, models.__getitem__)
+        parts = (f"{m} for {', '.join(row.display_name for row in users[m])}" for m in users)
+        sentences.append(f"Language model: {'; '.join(parts if len(users) > 1 else users)}.")
     if precisions := _mixed_precisions(finished):
         sentences.append(f"Precision: {precisions}.")
     if caps := [some.cap for _, some in runs if some.cap]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sentence_transformers.sentence_transformer.modules import Pooling as PoolingModule
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct, pad, tokenise
 from zerog_bench.models.encoder.facts import Facts, Pooling
 from zerog_bench.models.encoder.first_token import first_token_only
@@ -65,7 +66,13 @@ class Network:
         return prefix or (self._own_prompt if pooling == "model" else "")
 
     def tokenise(self, texts: Sequence[str], pooling: Pooling, prefix: str) -> list[Tokens]:
-        return tokenise(self._transformer, texts, self._prompt(pooling, prefix), self.max_tokens)
+        prompt, limit = self._prompt(pooling, prefix), self.max_tokens
+        if prompt and len(tokenise(self._transformer, [""], prompt, limit)[0]) >= limit:
+            raise UsageError(
+                f"The prefix '{prompt}' takes all {limit} tokens, so no text would be read. "
+                "Shorten it, or raise max_tokens."
+            )
+        return tokenise(self._transformer, texts, prompt, limit)
 
     def one_pass(self, pooling: Pooling, prefix: str) -> Callable[[Sequence[Tokens]], torch.Tensor]:
         """A function from a batch to texts × width, which serves until a weight changes."""

@@ -9,6 +9,8 @@ from zerog_bench.system.files import cache_dir, digest, write_text
 
 class Reply(BaseModel):
     text: str
+    is_cut: bool = False
+    """It ran out of tokens."""
     prompt_tokens: int | None = None
     reply_tokens: int | None = None
     seconds: float = 0

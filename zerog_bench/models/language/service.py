@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from filelock import FileLock
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from zerog_bench.errors import UsageError
@@ -27,14 +29,26 @@ _FIRST_RETRIES = 2  # A wrong address should show at once.
 _RETRIES = 10  # With the library's pauses, these outlast a rate limit's minute.
 
 
+class _Part(BaseModel):
+    type: str
+    text: str = ""
+
+
 class _Message(BaseModel):
-    content: str | None = None
+    content: str | list[_Part] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type == "text")
+        return self.content or ""
 
 
 class _Completion(BaseModel):
     """The library passes on whatever a server sent, unchecked."""
 
     message: _Message = Field(validation_alias=AliasPath("choices", 0, "message"))
+    ending: str | None = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
     prompt_tokens: int | None = Field(None, validation_alias=AliasPath("usage", "prompt_tokens"))
     reply_tokens: int | None = Field(None, validation_alias=AliasPath("usage", "completion_tokens"))
 
@@ -65,7 +79,11 @@ class Service:
         at_once = min(_concurrency(), len(missing))
         timeout = openai.Timeout(_TIMEOUT_SECONDS, connect=10)
         client = openai.OpenAI(
-            base_url=self.url, api_key=self._key(), timeout=timeout, max_retries=_RETRIES
+            base_url=self.url,
+            api_key=self._key(),
+            timeout=timeout,
+            max_retries=_RETRIES,
+            default_headers=self._headers(),
         )
         pool = ThreadPoolExecutor(at_once)
         try:
@@ -77,38 +95,77 @@ class Service:
                 for call in as_completed(calls):
                     found[calls[call]] = call.result()
                     advance(1)
-        except (openai.APIError, ValidationError) as error:
+        except (openai.APIError, _NoCompletion) as error:
             raise UsageError(
                 f"The service at {self.url} {redact(_fault(error))} The replies so far are kept, "
                 "and the same command asks only for the rest."
             ) from None
         finally:
-            pool.shutdown(cancel_futures=True)  # Calls under way are paid for, so they finish.
+            pool.shutdown(cancel_futures=True)  # After an error, the calls under way still finish.
             client.close()
         return found
 
     def _ask(self, client: Any, question: Question, path: Path, at_once: int) -> Reply:
-        if cached := read_reply(path):  # Another job may have asked meanwhile.
-            return cached
-        start = time.perf_counter()
-        response = client.chat.completions.with_raw_response.create(**self._request(question))
-        completion = _Completion.model_validate_json(response.content)
-        reply = Reply(
-            text=completion.message.content or "",
-            prompt_tokens=completion.prompt_tokens,
-            reply_tokens=completion.reply_tokens,
-            seconds=(time.perf_counter() - start) / at_once,
-        )
-        write_reply(path, reply)
+        """Under a lock, since another job may be about to pay for the same question."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(lock := path.with_suffix(".lock")):
+            if not (reply := read_reply(path)):
+                start = time.perf_counter()
+                reply = self._call(client, question)
+                reply.seconds = (time.perf_counter() - start) / at_once
+                write_reply(path, reply)
+        with suppress(OSError):
+            lock.unlink()
         return reply
+
+    def _call(self, client: Any, question: Question) -> Reply:
+        import openai
+
+        try:
+            response = client.chat.completions.with_raw_response.create(**self._request(question))
+        except openai.BadRequestError as error:
+            if error.code == "content_filter":  # A refusal of this one text is an abstention.
+                return Reply(text="")
+            raise
+        with suppress(ValidationError):
+            completion = _Completion.model_validate_json(response.content)
+            if completion.ending != "error":
+                return Reply(
+                    text=completion.message.text,
+                    is_cut=completion.ending == "length",
+                    prompt_tokens=completion.prompt_tokens,
+                    reply_tokens=completion.reply_tokens,
+                )
+        raise _NoCompletion(response.text)
+
+    @property
+    def _is_openai(self) -> bool:
+        return urlsplit(self.url)[:2] == ("https", "api.openai.com")
 
     def _key(self) -> str:
         """A suite may name any address, so OpenAI's key goes to OpenAI alone."""
-        is_openai = urlsplit(self.url)[:2] == ("https", "api.openai.com")
-        for variable in ["OPENAI_API_KEY"] * is_openai + [KEY]:
+        for variable in ["OPENAI_API_KEY"] * self._is_openai + [KEY]:
             if key := os.environ.get(variable, "").strip():
+                if not (key.isascii() and key.isprintable()):
+                    raise UsageError(f"{variable} holds a line break or an odd sign. Set it again.")
                 return key
         return "none"  # The library insists on one, and a local server ignores it.
+
+    def _headers(self) -> dict[str, Any]:
+        """Nor does any other service get the headers that the library keeps for OpenAI."""
+        import openai
+
+        if self._is_openai:
+            return {}
+        custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = ["OpenAI-Organization", "OpenAI-Project"]
+        names += [line.partition(":")[0].strip() for line in custom if ":" in line]
+        omitted = {name: openai.omit for name in names if name.lower() != "authorization"}
+        return omitted | {"Authorization": f"Bearer {self._key()}"}
+
+
+class _NoCompletion(Exception):
+    """It holds what the service sent instead."""
 
 
 def _concurrency() -> int:
@@ -123,16 +180,19 @@ def _fault(error: Exception) -> str:
 
     match error:
         case openai.APIStatusError(status_code=status):
-            said = " ".join(redact(error.response.text).split())[:300]
             advice = {
-                401: f" Put its key in the environment variable {KEY}.",
+                401: f" Check its key, in the environment variable {KEY}.",
                 404: " Check the model's name, and that the url ends as the service's does, "
                 "usually in /v1.",
                 429: f" Set {CONCURRENCY} below {_concurrency()}, or wait.",
             }
-            return f"answered {status}: {said or 'nothing'}.{advice.get(status, '')}"
+            return f"answered {status}: {_excerpt(error.response.text)}.{advice.get(status, '')}"
         case openai.APITimeoutError():
             return "did not answer in time."
         case openai.APIConnectionError():
             return "cannot be reached."
-    return "sent something that is not a chat completion."
+    return f"sent something that is not a chat completion: {_excerpt(str(error))}."
+
+
+def _excerpt(body: str) -> str:
+    return " ".join(redact(body).split())[:300] or "nothing"

@@ -13,7 +13,7 @@ _HEADINGS_IN_A_COLUMN = 4
 """A table with more spans both columns of a two-column page."""
 _FIT = [
     r"\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi",
-    r"\ifdim\dimexpr\ht0+\dp0>0.7\textheight\sbox0{\resizebox*{!}{0.7\textheight}{\usebox0}}\fi",
+    r"\ifdim\dimexpr\ht0+\dp0>0.6\textheight\sbox0{\resizebox*{!}{0.6\textheight}{\usebox0}}\fi",
     r"\usebox0",
 ]
 
