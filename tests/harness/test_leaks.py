@@ -58,7 +58,7 @@ def run(plugin):
 
 
 def note():
-    return " ".join(zerog_bench.build_tables("out")["cross-domain"].notes)
+    return " ".join(zerog_bench.build_tables("out")["cross-domain"].caveats)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_a_smaller_overlap_is_recorded_and_noted_from_half_a_percent(run, count,
 
 def test_the_share_is_of_the_nodes_that_the_suite_scores(run):
     assert run(TEXTS[400:]).source_overlap.item() == 0
-    on_all_nodes = zerog_bench.build_tables("out", nodes="all")["cross-domain"].notes
+    on_all_nodes = zerog_bench.build_tables("out", nodes="all")["cross-domain"].caveats
     assert "20.0% on target" in " ".join(on_all_nodes)
     with pytest.raises(UsageError, match="20% of its scored nodes"):
         run(TEXTS[400:], settings={"scored": "all"})

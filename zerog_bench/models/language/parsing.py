@@ -57,15 +57,18 @@ class ReplyParser:
     def class_in(self, reply: str, is_cut: bool = False) -> int:
         """The class's position, or `NO_CLASS`. `is_cut` is for a reply that ran out of tokens."""
         reply = _THOUGHTS.sub("", reply).strip()
-        for part in (reply, *_BOLD.findall(reply)[:1]):
-            for spell, classes in self._whole:
-                if spell(part) in classes:
-                    return classes[spell(part)]
+        for parts in ([reply], _BOLD.findall(reply)):
+            if len(named := set(map(self._whole_class, parts)) - {NO_CLASS}) == 1:
+                return named.pop()
         if is_cut and not self._mention.match(_plain(reply)):
             # It may have broken off while it went through the classes, or repeated the text.
             named = set(self._mentions(_FINISHED_SENTENCES.findall(reply)[0]))
             return named.pop() if len(named) == 1 else NO_CLASS
         return next(iter(self._mentions(reply)), NO_CLASS)
+
+    def _whole_class(self, text: str) -> int:
+        found = (classes[spell(text)] for spell, classes in self._whole if spell(text) in classes)
+        return next(found, NO_CLASS)
 
     def _mentions(self, text: str) -> list[int]:
         prose = _QUOTED.sub(self._unless_title, _IDIOMS.sub(" ", _plain(text)))
