@@ -56,7 +56,7 @@ def test_the_records_are_the_suites_cells_all_finished_and_listed_as_it_says(rec
 
 
 def test_the_records_are_small_and_name_no_folder(records):
-    assert max(path.stat().st_size for path in (FOLDER / "records").iterdir()) < 40_000
+    assert max(path.stat().st_size for path in (FOLDER / "records").iterdir()) < 60_000
     for record in records:
         readable = record.model_dump_json(exclude={"correct", "scores"})
         assert not re.search(r'[" ]~?/\w', readable)

@@ -20,11 +20,17 @@ _TABLES = {
     "sensitivity-figure": ("sensitivity:figure", "Figure: accuracy against λ, k or any setting"),
     "efficiency-figure": ("efficiency:figure", "Figure: accuracy, time and parameters"),
 }
+_ON_REQUEST = {
+    "per-class": ("analysis:per_class", "Accuracy on each class of one split"),
+    "by-degree": ("analysis:by_degree", "Accuracy by a node's number of neighbours"),
+    "by-homophily": ("analysis:by_homophily", "Accuracy by the share of alike neighbours"),
+    "confusion": ("confusion:figure", "Figure: the classes that one row confuses"),
+}
 
 
 @hookimpl
 def zerog_tables() -> list[TableSpec]:
     return [
-        TableSpec(name, f"zerog_tables.{build}", summary=summary)
-        for name, (build, summary) in _TABLES.items()
+        TableSpec(name, f"zerog_tables.{build}", summary=summary, on_request=name in _ON_REQUEST)
+        for name, (build, summary) in (_TABLES | _ON_REQUEST).items()
     ]

@@ -7,7 +7,6 @@ from typing import Any
 
 from zerog_bench import Record
 from zerog_bench.reporting import (
-    Column,
     Entry,
     Figure,
     Heading,
@@ -23,6 +22,7 @@ from zerog_bench.reporting import (
     overlaps,
 )
 from zerog_tables.cost import lines_by_hardware, mean, timing_notes
+from zerog_tables.splits import fullest_split, split_title
 
 _ESTIMATE = Note("An estimate, from less than one epoch.", "≈")
 _HEADINGS = (
@@ -46,11 +46,7 @@ def table(results: Results) -> Table | None:
 
 def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
     """With the hardware of each of the table's lines."""
-
-    def finished(column: Column) -> int:
-        return sum(bool(results.runs(row, column).finished) for row in results.rows)
-
-    column = max(results.columns(results.rows), key=finished, default=None)
+    column = fullest_split(results)
     if column is None:
         return None, []
 
@@ -72,10 +68,9 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
     if not blocks:
         return None, []
     unit = f" ({results.metric.unit})" if results.metric.unit else ""
-    sources = " + ".join(map(results.graph_display_name, column.sources)) or "no sources"
     cause = results.why_rows_incomparable(results.rows, column)
     numbers = Table(
-        f"Efficiency on {results.graph_display_name(column.target)}, from {sources}.",
+        f"Efficiency on {split_title(results, column)}.",
         [Heading(results.metric.short + unit), *_HEADINGS],
         [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, results.rows, [column]),

@@ -216,3 +216,5 @@ class TableSpec:
     """A function, or `"module:function"`, from `Results` to a `Table`, a `Figure` or None."""
     _: KW_ONLY
     summary: str = ""
+    on_request: bool = False
+    """Built only when `--table` names it."""

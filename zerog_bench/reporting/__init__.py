@@ -19,6 +19,7 @@ from zerog_bench.reporting.scores import Detail, accuracy_table, row_line
 from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
 from zerog_bench.reporting.task_tables import transform_table
 from zerog_bench.results.frame import load_results, results_frame
+from zerog_bench.results.record import NodeResults
 
 __all__ = [
     "Column",
@@ -27,6 +28,7 @@ __all__ = [
     "Figure",
     "Heading",
     "Line",
+    "NodeResults",
     "Note",
     "Options",
     "Results",

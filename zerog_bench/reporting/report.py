@@ -47,7 +47,9 @@ class Report:
     def of(cls, results: Results) -> "Report":
         report, known, options = cls(results), registry().tables.specs, results.options
         builders: dict[str, Callable[[], Any]] = {
-            name: partial(_build, spec, results) for name, spec in known.items()
+            name: partial(_build, spec, results)
+            for name, spec in known.items()
+            if options.tables or not spec.on_request
         }
         of_tasks: dict[str, list[str]] = {}
         for view in results.of_each_task():

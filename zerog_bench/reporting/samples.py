@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from zerog_bench.results.merging import disagreements, grouped
-from zerog_bench.results.packing import pack, unpack_integers
+from zerog_bench.results.packing import pack
 from zerog_bench.results.record import Record, Scope
 from zerog_bench.tasks import classification
 
@@ -48,7 +48,7 @@ class Samples:
         metrics = {record.metric.name: 100 * float(np.mean(record.correct_nodes()[nodes]))}
         update = {"metrics": metrics, "nodes": int(nodes.sum()), "mask": pack(nodes)}
         if record.nodes and record.listing.task.metrics == classification.METRICS:
-            predicted, labels = map(unpack_integers, (record.nodes.predicted, record.nodes.labels))
+            predicted, labels = record.nodes.array("predicted"), record.nodes.array("labels")
             update = dict(classification.score(predicted, labels, nodes))
         update["baseline"] = sample.scores[scope].baseline
         score = record.scores[scope].model_copy(update=update)

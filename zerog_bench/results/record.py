@@ -217,6 +217,13 @@ class NodeResults(_Part):
     predicted: str
     labels: str
     degrees: str
+    homophily: str
+    """The percent of its labelled neighbours that have its label, rounded down; −1 without any."""
+
+    def array(
+        self, name: Literal["predicted", "labels", "degrees", "homophily"]
+    ) -> NDArray[np.int64]:
+        return unpack_integers(getattr(self, name))
 
 
 class GraphFacts(_Part):
@@ -339,7 +346,7 @@ class Record(_Part):
 
     def predicted_classes(self) -> NDArray[np.int64] | None:
         """For each node of the target: its position among `nodes.classes`, or −1."""
-        return unpack_integers(self.nodes.predicted) if self.nodes else None
+        return self.nodes.array("predicted") if self.nodes else None
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:

@@ -78,10 +78,21 @@ class ScoredNodes:
                 predicted=pack_integers(predicted),
                 labels=pack_integers(graph.labels),
                 degrees=pack_integers(np.bincount(graph.edges[0], minlength=graph.num_nodes)),
+                homophily=pack_integers(node_homophily(graph)),
             ),
             predictions=pd.DataFrame(answers).iloc[self.wanted],
             raw_scores=rows,
         )
+
+
+def node_homophily(graph: Graph) -> Labels:
+    """As `NodeResults.homophily`."""
+    own, other = graph.labels[graph.edges]
+    known, alike = (
+        np.bincount(graph.edges[0, (other != UNLABELLED) & chosen], minlength=graph.num_nodes)
+        for chosen in (True, own == other)
+    )
+    return np.where(known > 0, 100 * alike // np.maximum(known, 1), -1)
 
 
 def score(predictions: Labels, labels: Labels, scored: Mask) -> Score:

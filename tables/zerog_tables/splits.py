@@ -1,0 +1,17 @@
+"""The split that a table about a single one shows."""
+
+from zerog_bench.reporting import Column, Results
+
+
+def fullest_split(results: Results) -> Column | None:
+    """The first of those that most rows finished. `--column` narrows the choice."""
+
+    def finished(column: Column) -> int:
+        return sum(bool(results.runs(row, column).finished) for row in results.rows)
+
+    return max(results.columns(results.rows), key=finished, default=None)
+
+
+def split_title(results: Results, column: Column) -> str:
+    sources = " + ".join(map(results.graph_display_name, column.sources)) or "no sources"
+    return f"{results.graph_display_name(column.target)}, from {sources}"
