@@ -1,6 +1,7 @@
 """DGI, GraphCL, GraphMAE, OFA, GCN and GAT."""
 
 import copy
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import combinations
 from pkgutil import resolve_name
@@ -208,10 +209,10 @@ def test_no_tensor_is_as_large_as_edges_times_width(name, context):
     narrow = {"ofa": {"width": 64, "hops": 1, "batch_size": 1}, "gcn": {"width": 64}}.get(name, {})
     method = build(name, context, max_steps=1, **narrow)
     target = replace(with_labels(graph, [0, 1, 2]), wanted=np.array([0]))
-    context.encoder.embed(graph.texts)
-    with RecordSizes():
-        method.fit([graph])
-        method.predict(target)
+    for mode in (nullcontext(), RecordSizes()):  # The first pass caches the encoder's work.
+        with mode:
+            method.fit([graph])
+            method.predict(target)
     edges = 0.9 * 100**2 if name == "ofa" else graph.edges.shape[1]
     assert max(sizes) < 32 * edges
 
