@@ -134,6 +134,13 @@ def test_a_key_that_the_service_repeats_is_written_nowhere(service, cli, monkeyp
     assert b"sesame" not in written() + (outcome.out + outcome.err).encode()
 
 
+def test_a_secret_that_is_typed_as_a_requests_field_is_refused(service, cli, monkeypatch):
+    monkeypatch.setenv("LLM_API_KEY", "sk-open-sesame")
+    outcome = cli(f"{named(service)} --set llm.request.sk-open-sesame=1")
+    assert (outcome.status, "holds a secret" in outcome.err) == (2, True)
+    assert b"sesame" not in written() + outcome.err.encode()
+
+
 def test_openais_key_goes_to_no_other_service(service, cli, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-open-sesame")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-sesame")

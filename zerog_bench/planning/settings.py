@@ -138,10 +138,11 @@ class Overrides:
             settings = spec.settings.model_validate(values | dict(spec.fixed))
         except ValidationError as error:
             raise explain(error, spec.settings, f"the settings of {spec.name}") from error
-        for key, value in leaves(as_json(settings)):
-            is_named_so = value and isinstance(value, str) and _SECRET_SETTING.search(key)
+        for key, value in as_json(settings).items():
+            texts = {name: text for name, text in leaves(value, key) if isinstance(text, str)}
+            is_named_so = any(text and _SECRET_SETTING.search(name) for name, text in texts.items())
             # Ten stars are how pydantic prints its own secret type.
-            if is_named_so or redact(value) != value or value == "*" * 10:
+            if is_named_so or redact(value) != value or "*" * 10 in texts.values():
                 raise UsageError(
                     f"The setting {spec.name}.{key} holds a secret, and settings are stored in "
                     "records. Read it from the environment with context.secret instead."
