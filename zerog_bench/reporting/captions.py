@@ -222,7 +222,7 @@ def _usual_and_others(facts: Mapping[Row, str]) -> str:
     (usual, _), *others = sorted(
         grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
     )
-    if others and all(f"{value})" in row.name for value, rows in others for row in rows):
+    if others and all(f"({value})" in row.name for value, rows in others for row in rows):
         return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]
     return f"{usual} ({'; '.join(exceptions)})" if others else usual
