@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -64,21 +65,31 @@ def _handler(server):
     return Handler
 
 
+def without_proxy(monkeypatch):
+    for variable in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(variable, "127.0.0.1", prepend=",")
+
+
+@contextmanager
+def serving(handler, monkeypatch):
+    """Yields the address of a server on loopback."""
+    without_proxy(monkeypatch)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
+        thread.start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+        thread.join()
+
+
 @pytest.fixture
 def mirror(monkeypatch):
     """An empty mirror that every download goes to. Retries do not wait."""
     served = Server()
     monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
-    with ThreadingHTTPServer(("127.0.0.1", 0), _handler(served)) as server:
-        served.url = f"http://127.0.0.1:{server.server_port}"
+    with serving(_handler(served), monkeypatch) as served.url:
         monkeypatch.setenv("ZEROG_BENCH_MIRROR", served.url)
-        for variable in ("no_proxy", "NO_PROXY"):
-            monkeypatch.setenv(variable, "127.0.0.1", prepend=",")
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
-        thread.start()
         yield served
-        server.shutdown()
-        thread.join()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ def ablations(results: Results) -> Table | None:
     bases = {
         row: _nearest(results, row, method)
         for row in chosen
-        if (method := row.listing.ablation_of or row.listing.variant_of) and method in ablated
+        if (method := _parent(row)) and method in ablated
     }
     rows: list[Row] = []
     for base in dict.fromkeys(bases.values()):
@@ -44,14 +44,14 @@ def ablations(results: Results) -> Table | None:
     )
 
 
+def _parent(row: Row) -> str | None:
+    return row.listing.ablation_of or row.listing.variant_of
+
+
 def _with_variants(results: Results) -> list[Row]:
     """A method that is chosen without any of its variants brings them all."""
-
-    def parent(row: Row) -> str | None:
-        return row.listing.ablation_of or row.listing.variant_of
-
-    alone = {row.method for row in results.rows} - set(map(parent, results.rows))
-    added = [row for row in results.all_rows if parent(row) in alone and not row.listing.grid]
+    alone = {row.method for row in results.rows} - set(map(_parent, results.rows))
+    added = [row for row in results.all_rows if _parent(row) in alone and not row.listing.grid]
     return [*results.rows, *added]
 
 

@@ -56,7 +56,7 @@ def _table(results: Results, title: str, group: Callable[[NodeResults], Groups])
     rows = [row for row in rows if results.runs(row, column)]
     known, scope = _nodes_by_graph(results, column), results.scope
     finished = (record for row in rows for record in results.runs(row, column).finished)
-    records = [record for record in finished if record.correct and scope in record.scores]
+    records = [record for record in finished if record.has_node_results(scope)]
     grouped_nodes = {
         record.stem: group(nodes)
         for record in records

@@ -92,7 +92,7 @@ def _departures(row: Row, record: Record) -> Iterator[str]:
         yield f"Encoder differs ({ours}; the paper: {theirs})"
     if record.max_tokens not in (None, paper.MAX_TOKENS):
         yield f"Text length differs ({record.max_tokens} tokens; the paper: {paper.MAX_TOKENS})"
-    if sample := record.rescored_on or cell.sample:
+    if sample := record.scored_sample:
         yield f"Scored nodes differ (a sample of at most {sample.size:,}; the paper: all)"
     if prefix := cell.settings.get("prefix") or cell.prefix:
         yield f"Texts differ (the prefix “{prefix}”; the paper: none)"

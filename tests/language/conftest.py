@@ -2,9 +2,10 @@ import json
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
+from upstream_server import serving
 
 from zerog_bench.graphs.toy import TOPICS
 
@@ -66,13 +67,7 @@ def service(workdir, monkeypatch):
             pass
 
     monkeypatch.setenv("ZEROG_BENCH_CACHE", str(workdir / "cache"))
-    for variable in ("no_proxy", "NO_PROXY"):
-        monkeypatch.setenv(variable, "127.0.0.1", prepend=",")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        served.url = f"http://127.0.0.1:{server.server_port}/v1"
-        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
-        thread.start()
+    with serving(Handler, monkeypatch) as address:
+        served.url = f"{address}/v1"
         yield served
         served.closing.set()
-        server.shutdown()
-        thread.join()

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import requests
+from upstream_server import without_proxy
 
 import zerog_bench
 
@@ -23,8 +24,7 @@ GUIDE = Path(__file__).parents[2] / "docs" / "plugins.md"
 def server(workdir, monkeypatch):
     """Its process, and its address."""
     monkeypatch.setenv("ZEROG_BENCH_CACHE", str(workdir / "cache"))
-    for variable in ("no_proxy", "NO_PROXY"):
-        monkeypatch.setenv(variable, "127.0.0.1", prepend=",")
+    without_proxy(monkeypatch)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", MODEL]

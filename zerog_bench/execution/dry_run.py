@@ -7,9 +7,10 @@ import pandas as pd
 from zerog_bench.execution.sweep import open_store
 from zerog_bench.graphs.io.downloads import missing_files
 from zerog_bench.models.encoder.files import DOWNLOAD_BYTES
+from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
-from zerog_bench.planning.language_models import declared_replies, find_service
+from zerog_bench.planning.language_models import declared_replies
 from zerog_bench.planning.preparation import PreparedCell, prepare_cells
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
@@ -79,7 +80,9 @@ def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None
 def _most_calls(prepared: PreparedCell) -> int | None:
     """To a live language model. None where the method or the size of the target does not tell."""
     cell, config = prepared.cell, prepared.planned.config
-    if not (isinstance(config.settings, LanguageModelSettings) and find_service(config)):
+    if not (
+        isinstance(config.settings, LanguageModelSettings) and isinstance(prepared.replies, Service)
+    ):
         return 0
     graph, dataset = prepared.graphs.get(cell.target), registry().datasets.specs.get(cell.target)
     sizes = graph.facts if graph else dataset.expected if dataset else None

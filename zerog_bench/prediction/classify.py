@@ -68,14 +68,16 @@ def predict(
             undecided.sum(),
         )
     labels, rows = np.array(target.class_labels, dtype=object), np.arange(len(scores))
+    others = np.sort(scores, axis=1)[:, :-1]
+    # There is no runner-up where several other classes all tie.
+    all_tie = (target.num_classes > 2) & (others[:, :1] == others).all(axis=1)
     columns: dict[str, Any] = {"id": target.ids}
-    for name, score in (("prediction", "score"), ("runner_up", "runner_up_score")):
+    for name, score, is_empty in (
+        ("prediction", "score", undecided),
+        ("runner_up", "runner_up_score", undecided | all_tie),
+    ):
         best = scores.argmax(axis=1)
-        columns[name] = np.where(undecided, "", labels[best])
-        columns[score] = np.where(undecided, np.nan, scores[rows, best])
+        columns[name] = np.where(is_empty, "", labels[best])
+        columns[score] = np.where(is_empty, np.nan, scores[rows, best])
         scores[rows, best] = -np.inf
-        # There is no runner-up where all the other classes tie.
-        undecided |= (scores == scores.max(axis=1, keepdims=True)).sum(axis=1) >= max(
-            2, target.num_classes - 1
-        )
     return pd.DataFrame(columns)

@@ -178,7 +178,7 @@ def _task(results: Results) -> list[str]:
 
 def _nodes(results: Results, records: Sequence[Record]) -> str:
     nodes = "the test nodes" if results.scope == "test" else "all labelled nodes"
-    sampled = [(r.cell.target, s.size) for r in records if (s := r.rescored_on or r.cell.sample)]
+    sampled = [(r.cell.target, s.size) for r in records if (s := r.scored_sample)]
     if sampled:
         sample = f"a fixed sample of at most {_range([size for _, size in sampled])}"
         targets = dict.fromkeys(target for target, _ in sampled)

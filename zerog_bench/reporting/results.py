@@ -20,7 +20,13 @@ from zerog_bench.reporting.samples import Samples
 from zerog_bench.reporting.significance import Tests, across_targets, corrected, on_split
 from zerog_bench.reporting.table import Entry, Note
 from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
+from zerog_bench.results.merging import (
+    differing_inputs,
+    disagreements,
+    grouped,
+    newest,
+    without_repeats,
+)
 from zerog_bench.results.published import with_published
 from zerog_bench.results.record import DEFAULT_TASK, Record, Scope, SplitKind
 
@@ -115,6 +121,7 @@ class Results:
         """The nodes that every table scores."""
         self._samples = Samples(self.records, self.scope)
         self.records = tuple(map(self._samples.rescored, self.records))
+        self._published_rescored = list(map(self._samples.rescored, self._published_records))
         self.task = (
             newest(of_task).listing.task if of_task else registry().tasks[DEFAULT_TASK].facts
         )
@@ -180,9 +187,7 @@ class Results:
     def is_unlike_published(self, row: Row, column: Column) -> bool:
         """Whether a zero-shot row had other graphs or scored nodes than the published rows."""
         theirs = [
-            self._samples.rescored(record)
-            for record in self._published_records
-            if column.holds(record) and not record.listing.semi_supervised
+            r for r in self._published_rescored if column.holds(r) and not r.listing.semi_supervised
         ]
         both = self.runs(row, column), Runs(tuple(theirs))
         return not row.listing.semi_supervised and self.why_incomparable(both) is not None
@@ -238,7 +243,7 @@ class Results:
     def why_incomparable(self, runs: Iterable[Runs]) -> str | None:
         """Why the runs' scores cannot be compared, if they cannot."""
         records = [r for some in runs for r in some.finished if self.scope in r.scores]
-        if inputs := [f for f in disagreements(records) if f.startswith(("data", "task"))]:
+        if inputs := differing_inputs(records):
             return f"they differ in {', '.join(inputs)}"
         # Two seeds may score different nodes, so masks tell only within one of the task's draws.
         is_mixed = self.task.uses_seed and len({record.cell.sample for record in records}) > 1

@@ -16,7 +16,7 @@ class Samples:
     def __init__(self, records: Sequence[Record], scope: Scope) -> None:
         self._scope = scope
         # Where the seed draws labelled nodes, a sample changes that draw too.
-        usable = [r for r in records if self._has_bits(r) and not r.listing.task.uses_seed]
+        usable = [r for r in records if r.has_node_results(scope) and not r.listing.task.uses_seed]
         # A trial on a sample does not count once its cell has run on all nodes.
         in_full = {r.cell.identity("sample") for r in usable if not r.cell.sample}
         sampled = [
@@ -29,13 +29,10 @@ class Samples:
             for key, same in grouped(sampled, _key).items()
         }
 
-    def _has_bits(self, record: Record) -> bool:
-        return bool(record.correct and self._scope in record.scores)
-
     def rescored(self, record: Record) -> Record:
         """The record with its score on its target's sample, or as it is if it cannot have one."""
         sample, scope = self._smallest.get(_key(record)), self._scope
-        if not (sample and self._has_bits(record)):
+        if not (sample and record.has_node_results(scope)):
             return record
         if f"data ({record.cell.target})" in disagreements([record, sample]):
             return record

@@ -203,11 +203,7 @@ def row_notes(
         for record in records:
             facts, score = record.graphs[record.cell.target], record.scores.get(results.scope)
             whole = (results.scope == "test" and facts.test_nodes) or facts.labelled
-            if (
-                score
-                and not (record.cell.sample or record.rescored_on)
-                and (score.nodes or 0) < whole
-            ):
+            if score and not record.scored_sample and (score.nodes or 0) < whole:
                 notes.append(_HELD_OUT)
         for column in columns:
             mixed = [r for other in rows for r in results.runs(other, column).finished[:1]]

@@ -8,7 +8,7 @@ import numpy as np
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.results.merging import disagreements, grouped
+from zerog_bench.results.merging import differing_inputs, grouped
 from zerog_bench.results.record import Scope
 from zerog_bench.results.statistics import holm, paired_p_value, signed_rank_p_value
 
@@ -22,9 +22,9 @@ def on_split(rows: Sequence[Row], against: Row, column: Column, scope: Scope) ->
     for row in rows if theirs else ():
         own = Runs.of(filter(column.holds, row.records)).finished
         both = [*own, *theirs]
-        if not (own and all(record.correct and scope in record.scores for record in both)):
+        if not (own and all(record.has_node_results(scope) for record in both)):
             continue
-        if any(field.startswith(("data", "task")) for field in disagreements(both)):
+        if differing_inputs(both):
             continue
         if against.listing.task.uses_seed and own[0].cell.sample != theirs[0].cell.sample:
             continue  # The sample changes which nodes are labelled.

@@ -87,6 +87,11 @@ def disagreements(records: Iterable[Record]) -> list[str]:
     return differing
 
 
+def differing_inputs(records: Iterable[Record]) -> list[str]:
+    """Those of the `disagreements` under which different methods cannot be compared."""
+    return [field for field in disagreements(records) if field.startswith(("data", "task"))]
+
+
 def aligned(records: Sequence[Record]) -> list[Record]:
     """The records, with the differences between their cells removed that change no result.
 
@@ -99,8 +104,7 @@ def aligned(records: Sequence[Record]) -> list[Record]:
         if made := record.fingerprint:
             cell = record.cell
             names[made.encoder][cell.encoder] += 1
-            unchanged = {k: v for k, v in cell.settings.items() if k not in cell.changed}
-            defaults[cell.method, made.code] |= unchanged
+            defaults[cell.method, made.code] |= cell.unchanged
     usual = {key: min(seen, key=lambda n: (-seen[n], str(n))) for key, seen in names.items()}
 
     def align(record: Record) -> Record:

@@ -42,7 +42,7 @@ def _with_new_settings(published: Sequence[Record], own: Sequence[Record]) -> li
     """A rerun belongs to its published row, even if the method has gained a setting since."""
     defaults: dict[str, dict[str, Any]] = defaultdict(dict)
     for cell in (record.cell for record in own):
-        defaults[cell.method] |= {k: v for k, v in cell.settings.items() if k not in cell.changed}
+        defaults[cell.method] |= cell.unchanged
 
     def completed(record: Record) -> Record:
         settings = defaults[record.cell.method] | record.cell.settings

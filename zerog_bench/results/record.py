@@ -59,6 +59,11 @@ class Cell(_Part):
     """With its value, as in `rewire=0.5`."""
 
     @property
+    def unchanged(self) -> dict[str, Any]:
+        """The settings that are at the method's defaults."""
+        return {name: value for name, value in self.settings.items() if name not in self.changed}
+
+    @property
     def key(self) -> str:
         """The stem of the cell's file names. A new field or setting with a default leaves it be."""
         name = digest(self.model_dump(mode="json", exclude={"settings"}, exclude_defaults=True))
@@ -335,6 +340,15 @@ class Record(_Part):
     @property
     def max_tokens(self) -> int | None:
         return self.tokens_read or self.cell.max_tokens
+
+    @property
+    def scored_sample(self) -> Sample | None:
+        """The sample that `scores` is of, if it is of one."""
+        return self.rescored_on or self.cell.sample
+
+    def has_node_results(self, scope: Scope) -> bool:
+        """Whether it tells for each node of the scope if that was classified rightly."""
+        return bool(self.correct) and scope in self.scores
 
     def scored_nodes(self, scope: Scope) -> NDArray[np.bool_]:
         """For each node of the target: is it scored?"""

@@ -24,19 +24,20 @@ def file_stem(name: str) -> str:
 
 
 def to_latex(table: Table) -> str:
-    options, marks = table.options, note_marks(table)
+    options, grid, marks = table.options, printed_entries(table), note_marks(table)
     legend = ("Best in bold.", "Second best underlined.")
     caption, remarks = caption_and_remarks(
-        table, printed_entries(table), legend, options.latex_caption or options.caption
+        table, grid, legend, options.latex_caption or options.caption
     )
     if short := [f"{heading.short}: {heading.name}" for heading in table.headings if heading.short]:
         remarks.insert(0, f"{'; '.join(short)}.")
     caption = options.latex_caption or escape_prose(caption)
     notes = [*map(escape_prose, remarks), *_cited_graphs(table)]
     notes += [rf"{superscript([note], marks)}\,{escape_prose(note.text)}" for note in marks]
+    body = tabular(table, grid, marks)
     if options.bare:
         comments = [f"% {line}" for text in (caption, *notes) for line in textwrap.wrap(text, 98)]
-        return "\n".join([*comments, *tabular(table), ""])
+        return "\n".join([*comments, *body, ""])
 
     environment = "table" if len(table.headings) <= _HEADINGS_IN_A_COLUMN else "table*"
     source = [
@@ -46,7 +47,7 @@ def to_latex(table: Table) -> str:
         rf"\label{{{options.label or f'tab:{file_stem(table.name)}'}}}",
         r"\smallskip\small\setlength{\tabcolsep}{4pt}",
         r"\sbox0{\frenchspacing",
-        "\n".join(tabular(table)) + "}",
+        "\n".join(body) + "}",
         *_FIT,
     ]
     if notes:

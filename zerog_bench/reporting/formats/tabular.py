@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from zerog_bench.reporting.formats.citations import citation_keys
-from zerog_bench.reporting.formats.printing import Printed, marks_of, note_marks, printed_entries
+from zerog_bench.reporting.formats.printing import Printed, marks_of
 from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.reporting.table import Line, Note, Table
 
 Marks = dict[Note, str]
 
 
-def tabular(table: Table) -> list[str]:
+def tabular(table: Table, grid: Sequence[Sequence[Printed]], marks: Marks) -> list[str]:
     """Its lines of source."""
-    grid, marks = printed_entries(table), note_marks(table)
     columns = [[line[index] for line in grid] for index in range(len(table.headings))]
     # Numbers are right-aligned in one column, and what follows them starts a second.
     spans = [1 + any(_tail(entry, marks) for entry in column) for column in columns]
