@@ -49,7 +49,7 @@ class EarlyStopping:
 
     def __init__(self, network: nn.Module, patience: int) -> None:
         self._network, self._patience = network, patience
-        self._lowest, self._waited = math.inf, 0
+        self.lowest, self._waited = math.inf, 0
         self._best: dict[str, Any] | None = None
 
     def observe(self, loss: Tensor) -> None:
@@ -58,8 +58,8 @@ class EarlyStopping:
         if not math.isfinite(value):
             raise FloatingPointError(f"The loss is {value}. Lower learning_rate.")
         self._waited += 1
-        if value < self._lowest:
-            self._lowest, self._waited = value, 0
+        if value < self.lowest:
+            self.lowest, self._waited = value, 0
             self._best = copy.deepcopy(self._network.state_dict())
 
     @property
@@ -70,3 +70,9 @@ class EarlyStopping:
         """Where no loss was observed, the network stays as it is."""
         if self._best is not None:
             self._network.load_state_dict(self._best)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"lowest": self.lowest, "waited": self._waited, "best": self._best}
+
+    def load_state_dict(self, state: dict[str, Any], /) -> None:
+        self.lowest, self._waited, self._best = state["lowest"], state["waited"], state["best"]

@@ -468,17 +468,46 @@ def test_ofa_visits_each_labelled_node_once_an_epoch_and_halves_its_rate(context
     assert rates == [1e-4] * 4 + [5e-5] * 2
 
 
-def test_ofa_predicts_with_its_datas_statistics_after_a_single_step(context):
+def test_ofa_stops_by_nodes_that_it_never_trains_on_and_keeps_its_best_epoch(context, monkeypatch):
+    graph, trained_on, judged, states = toy(75), set(), [], []
+    method = build("ofa", context, patience=2, epochs=9)
+    errors, error_rate = iter([0.5, 0.25, 0.25, 0.75]), method._error_rate
+
+    def examples(pool, centres, subgraphs):
+        trained_on.update(centres.tolist())
+        return prompt_examples(pool, centres, subgraphs)
+
+    def scripted(pool, nodes, labels):
+        judged.append(sorted(nodes))
+        states.append(copy.deepcopy(method.network.state_dict()))
+        return torch.tensor(next(errors))
+
+    monkeypatch.setattr("zerog_methods.ofa.method.prompt_examples", examples)
+    monkeypatch.setattr(method, "_error_rate", scripted)
+    method.fit([graph])
+    assert judged == [sorted({*range(75)} - trained_on)] * 4
+    assert len(judged[0]) == 7
+    assert context.reports.figures["held_out_accuracy"] == 75
+    torch.testing.assert_close(method.network.state_dict(), states[1], atol=0, rtol=0)
+
+    wrong = method.predict(graph.as_target()).argmax(1).numpy() != graph.labels
+    assert error_rate(pool_graphs([graph], context), np.arange(75), graph.labels) == wrong.mean()
+
+
+def test_ofa_predicts_with_its_datas_statistics_after_a_single_step(context, monkeypatch):
     graph = toy(75, density=0.03)
     method = build("ofa", context, batch_size=75, max_steps=1, learning_rate=1e-12)
     method.fit([graph])
     scores = method.predict(graph.as_target())
     method.network.train()
+    monkeypatch.setattr("zerog_methods.ofa.method.wire", lambda *a, prune: wire(*a, prune=False))
     torch.testing.assert_close(scores, method.predict(graph.as_target()), atol=0.02, rtol=0.02)
 
 
-def test_an_interrupted_ofa_fit_ends_as_an_unbroken_one(context, tmp_path, monkeypatch):
-    settings, graph = {"epochs": 3, "halve_every": 1, "nodes_per_hop": 2}, toy()
+@pytest.mark.parametrize("patience", [None, 3])
+def test_an_interrupted_ofa_fit_ends_as_an_unbroken_one(patience, context, tmp_path, monkeypatch):
+    settings = {"epochs": 3, "halve_every": 1, "nodes_per_hop": 2, "patience": patience}
+    graph = toy()
     unbroken = build("ofa", context, **settings)
     unbroken.fit([graph])
     figures, taken, step = context.reports.figures, [], Optimiser.step

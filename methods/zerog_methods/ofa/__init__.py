@@ -13,6 +13,12 @@ class OFASettings(Settings):
     hops: int = Field(2, ge=0, description="How far a subgraph reaches from its centre")
     nodes_per_hop: int = Field(100, ge=1, description="The most new nodes that each hop adds")
     epochs: Epochs = Field(50, description="Passes over all sources' labelled nodes, shuffled")
+    patience: int | None = Field(
+        None,
+        ge=1,
+        description="Hold out some of the sources' nodes, and after this many epochs without a "
+        "higher accuracy on them, stop and return to the best weights",
+    )
     batch_size: int = Field(
         128, ge=1, description="The most examples in a step; an epoch is split evenly"
     )
