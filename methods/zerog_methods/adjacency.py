@@ -42,7 +42,7 @@ def propagation_matrix(adjacency: csr_array, device: str | torch.device) -> Tens
     """The normalised adjacency as a sparse tensor, as `GCNConv(normalize=False)` takes it."""
     matrix = normalised_adjacency(adjacency)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+        warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)")
         return torch.sparse_csr_tensor(
             to_device(matrix.indptr.astype(np.int64), device),
             to_device(matrix.indices.astype(np.int64), device),

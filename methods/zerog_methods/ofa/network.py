@@ -1,6 +1,5 @@
 """OFA's relational GNN."""
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from zerog_methods.ofa.examples import EDGE_TEXTS
@@ -34,9 +33,9 @@ class RelationalLayer(nn.Module):
             transform = self.by_type[r.edge_type]
             # Wᵣ commutes with the mean, and goes where there are fewer rows.
             if r.senders < len(r.receivers):
-                means = F.embedding_bag(r.bags, transform(messages), r.offsets, mode="mean")
+                means = r.mean(transform(messages))
             else:
-                means = transform(F.embedding_bag(r.bags, messages, r.offsets, mode="mean"))
+                means = transform(r.mean(messages))
             out.index_add_(0, r.receivers, means)
         return out
 

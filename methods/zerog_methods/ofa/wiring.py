@@ -1,12 +1,13 @@
 """Which rows each layer reads and writes, so that the network computes nothing twice or in vain."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from zerog_methods.adjacency import to_device
 from zerog_methods.ofa.examples import Examples
 from zerog_methods.sampling import Indices
 
@@ -24,6 +25,12 @@ class Relation:
     """For each edge, a position among those senders."""
     offsets: Tensor
     """Where each receiver's bag begins."""
+
+    def mean(self, messages: Tensor) -> Tensor:
+        """senders × width → receivers × width."""
+        if len(self.bags) == len(self.receivers):  # One sender each, which needs no sorting.
+            return messages.index_select(0, self.bags)
+        return functional.embedding_bag(self.bags, messages, self.offsets, mode="mean")
 
 
 @dataclass(frozen=True)
@@ -49,7 +56,9 @@ def wire(examples: Examples, layers: int, device: str | torch.device, *, prune: 
 
     That is exact in prediction. In training, batch norm takes its statistics over every node.
     """
-    tensor = partial(torch.tensor, dtype=torch.int64, device=device)
+
+    def tensor(rows: Indices) -> Tensor:
+        return to_device(rows.astype(np.int64, copy=False), device)
 
     def wire_layer(outputs: Indices, input_row: Indices) -> LayerWiring:
         relations, every_sender = [], []

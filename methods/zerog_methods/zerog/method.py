@@ -12,7 +12,6 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
 from zerog_bench import Context, Graph, Inapplicable, Target, TextGraph
-from zerog_methods.adjacency import to_device
 from zerog_methods.zerog import ScoringSettings, SourceSettings, TrainingSettings
 from zerog_methods.zerog.adapters import add_lora
 from zerog_methods.zerog.scoring import PromptedGraph, prompted_graph
@@ -108,7 +107,8 @@ class ZeroG:
         for subgraph in batch:
             graph = subgraph.graph
             groups += [[graph.texts[i] for i in subgraph.nodes], _prompt_and_classes(graph)]
-        embedded = self.encoder([text for group in groups for text in group])
+        # Scoring a subgraph is many tiny operations, which a GPU is slower to launch than to do.
+        embedded = self.encoder([text for group in groups for text in group]).cpu()
         parts = embedded.split([len(group) for group in groups])
         losses = []
         for subgraph, texts, nodes, rest in zip(
@@ -116,8 +116,7 @@ class ZeroG:
         ):
             rounds = self._rounds(subgraph.graph)
             prompted = self._prompted(texts, nodes, rest, subgraph.edges, rounds, self.settings)
-            labels = to_device(subgraph.graph.labels[subgraph.nodes], nodes.device)
-            losses.append(prompted.loss(labels))
+            losses.append(prompted.loss(torch.tensor(subgraph.graph.labels[subgraph.nodes])))
         loss = torch.stack(losses).mean()
         loss.backward()
         return loss.item()

@@ -20,7 +20,7 @@ from zerog_bench.system.console import progress_bar
 from zerog_bench.system.hardware import Hardware
 
 _CPU_BATCH_TOKENS = 1024  # Its activations stay in the processor's cache.
-_CUDA_BATCH_TOKENS = 8192
+_CUDA_BATCH_TOKENS = 16384
 # Not cuDNN's, which builds a plan for each new shape, and batches come in hundreds of shapes.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _MODES = {"first": "cls", "mean": "mean", "last": "lasttoken"}
