@@ -2,15 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from zerog_bench import build_tables, load_results
+from zerog_bench import build_tables
+from zerog_bench.results.published import published_records
 
-ROOT = Path(__file__).parents[1]
-PAGE = (ROOT / "docs" / "results.md").read_text("utf-8")
+DOCS = Path(__file__).parents[1] / "docs"
+PAGE = (DOCS / "results.md").read_text("utf-8")
 ATTUNE, SBERT = "attune (all-MiniLM-L6-v2)", "sbert (all-MiniLM-L6-v2)"
-SHORT, UNTRAINED = "zerog (max_steps=10)", "zerog-untrained"
-IN_DOMAIN = ["cora", "citeseer", "amazon-beauty", "amazon-toys"]
+UNTRAINED, MAJORITY = "zerog-untrained", "majority class"
+CITATION, PRODUCTS = ["cora", "citeseer"], ["amazon-beauty", "amazon-toys"]
+IN_DOMAIN = CITATION + PRODUCTS
+
+
+def span(values):
+    return f"{values.min():.1f} to {values.max():.1f}"
 
 
 @pytest.fixture(scope="module")
@@ -24,63 +31,84 @@ def board(tables):
 
 
 @pytest.fixture(scope="module")
-def cells():
-    return load_results(leaderboard=True)
+def records():
+    """Those of the main tables."""
+    return [
+        record
+        for record in published_records()
+        if record.cell.task == "zero-shot" and not (record.cell.transform or record.listing.grid)
+    ]
 
 
-def test_full_training_loses_in_every_seed_and_ten_steps_change_little(tables, board, cells):
-    plain = cells.settings.str.contains('"predict_rounds": null')
-    full = cells[(cells.method == "zerog") & (cells.epochs == 3) & plain]
-    cost = full.target.map(board.loc[UNTRAINED].rename(lambda c: c.split()[0]).to_dict())
-    cost -= full.accuracy
-    assert len(cost) == 9
-    assert (cost > 0).all()
-    cost = cost.groupby(full.target).mean()
-    within = cost[["amazon-beauty", "amazon-toys"]]
-    across = cost.drop(within.index)
-    assert f"cost {across.min():.1f} to {across.max():.1f} points across domains" in PAGE
-    assert f"and {within.min():.1f} to {within.max():.1f} within one" in PAGE
-    for name in ("in-domain", "cross-domain"):
-        scores = tables[name].drop(columns="seeds", errors="ignore")
-        assert (scores.loc[SHORT] - scores.loc[UNTRAINED]).abs().max() < 0.2
+def test_training_loses_in_every_seed(tables, board, records):
+    fits = [
+        record
+        for record in records
+        if record.cell.method == "zerog" and record.listing.splits[0].kind == "in-domain"
+    ]
+    assert [record.training.epochs for record in fits] == [3] * 12
+    assert all(r.scores["test"].accuracy < board.loc[UNTRAINED, r.cell.target] for r in fits)
+    across = tables["cross-domain"][IN_DOMAIN]
+    assert f"cost those targets {span(across.loc[UNTRAINED] - across.loc['zerog'])} points" in PAGE
+    assert (board.loc[UNTRAINED] - board.loc["zerog"])[IN_DOMAIN].idxmax() == "cora"
+    change = across.loc["zerog (change)"]
+    assert list(change[PRODUCTS].round()) == [-1, -1]
+    assert f"the citation targets gain {span(change[CITATION])}" in PAGE
+
+
+def test_webkb(board, records):
+    web = board.filter(like="webkb").drop(["gcn", "gat"])
+    lead = (web - web.loc[MAJORITY]).max(axis="columns")
+    assert list(lead.index[lead >= 3]) == ["e5"]
+    assert board.filter(like="webkb").mean(axis="columns").idxmax() == "e5"
+    shares = [
+        np.bincount(predicted := record.predicted_classes()).max() / len(predicted)
+        for record in records
+        if record.cell.method == "zerog" and "webkb" in record.cell.target
+        if "cora" in record.cell.sources
+    ]
+    assert len(shares) == 12
+    assert f"on average {np.mean(shares):.0%} of the nodes" in PAGE
 
 
 def test_zerog_against_the_baselines(tables, board):
-    ahead = board.loc[UNTRAINED] > board.loc[SBERT]
-    assert list(ahead.index[ahead]) == [*IN_DOMAIN, "mean"]
-    similarity = board.loc[[SBERT, "bert", "roberta", "e5"]]
-    zerog = board.loc[["zerog", SHORT, UNTRAINED]]
-    assert (zerog.min() > similarity.max())[IN_DOMAIN].all()
-    ahead = (similarity > zerog.max()).filter(like="wikispeedia").all(axis="columns")
-    assert list(ahead.index[ahead]) == [SBERT, "e5"]
-    curve = tables["sensitivity"]["wikispeedia"]
-    assert "predict_rounds=2" in curve.idxmax()
-    for name in ("in-domain", "cross-domain"):
-        scores = tables[name].drop(columns="seeds", errors="ignore")
-        best = scores.loc[["dgi", "graphcl", "graphmae", "ofa"]].max()
-        assert not (best >= scores.loc["majority class"] + 2).any()
-    behind = board.loc[["gcn", "gat"]] - board.loc[SHORT]
-    assert behind["citeseer"].max() < 5
-    assert behind[["cora", "amazon-toys"]].min(axis=None) > 10
+    similarity = board.loc[[SBERT, "bert", "roberta", "e5"]].max()
+    assert (board.loc["zerog"] > similarity)[PRODUCTS].all()
+    assert (board.loc["zerog"] < board.loc[SBERT]).filter(regex="cora|citeseer|wikispeedia").all()
+    assert (board.loc[UNTRAINED] > similarity)[IN_DOMAIN].all()
+    assert "predict_rounds=2" in tables["sensitivity"]["wikispeedia"].idxmax()
+
+    weak = board.loc[["dgi", "graphcl", "graphmae", "ofa"]]
+    assert (board.loc["zerog"] > weak.max()).filter(regex="^(?!webkb)").all()
+    above = (weak > board.loc[MAJORITY]).stack()
+    assert list(above.index[above]) == [("ofa", "citeseer")]
+    assert (board.loc["GraphMAE (reconstruction)"] > board.loc["zerog"])[CITATION].all()
+    assert (board.loc[["gcn", "gat"]] - board.loc["zerog"])[IN_DOMAIN].min(axis=None) > 8
+
+    cora = build_tables(leaderboard=True, tables="in-domain", nodes="all")["in-domain"].frame.cora
+    assert f"our ZeroG scores {cora['zerog']:.1f}, " in PAGE
+    assert f"untrained, it scores {cora[UNTRAINED]:.1f}." in PAGE
+
+
+def test_ofa_learnt_its_sources(records):
+    held_out = [r.figures["held_out_accuracy"] for r in records if r.cell.method == "ofa"]
+    page = (DOCS / "leaderboard.md").read_text("utf-8")
+    assert f"reached {min(held_out):.0f} to {max(held_out):.0f}%" in page
+    assert not any(record.training.capped for record in records if record.training)
 
 
 def test_the_ablations(tables):
     def loss(variant):
-        changes = tables["ablations"].loc[f"zerog-{variant} (change)", IN_DOMAIN]
-        return -changes
+        return -tables["ablations"].loc[f"zerog-{variant} (change)", PRODUCTS]
 
-    assert loss("no-aggregation").min() > 5
-    assert loss("no-norm").min() > 20
-    prompt, tuning = loss("no-prompt"), loss("full-tuning")
-    assert f"at most {prompt.max():.1f}, and costs {-prompt['citeseer']:.1f} on" in PAGE
-    assert f"it is {tuning.min():.1f} to {tuning.max():.1f} points behind" in PAGE
+    assert f"targets lose {span(loss('no-aggregation'))} points" in PAGE
+    assert f"they lose {span(loss('no-norm'))} |" in PAGE
+    beauty, toys = loss("no-prompt")
+    assert f"adds {beauty:.1f} on Amazon Beauty, and costs {-toys:.1f} on Amazon Toys" in PAGE
+    assert f"it is {span(loss('full-tuning'))} points behind" in PAGE
 
 
-def test_attune_against_the_other_methods(board, cells):
-    assert set(board.drop(["gcn", "gat"]).idxmax()) == {ATTUNE}
-    assert board.filter(like="zerog", axis=0)["mean"].idxmax() == SHORT
-    lead = board.loc[ATTUNE] - board.loc[SHORT]
-    held_out = lead[["cora", "citeseer", "amazon-beauty"]].mean()
-    seconds = cells.set_index(["method", "encoder", "target"]).predict_seconds
-    assert f"on average {held_out:.1f} points above" in PAGE
-    assert f"at most {(seconds['attune'] / seconds['sbert']).max():.2f} times as long" in PAGE
+def test_attune_against_the_other_methods(board):
+    assert set(board.drop(["gcn", "gat"]).filter(regex="^(?!webkb)").idxmax()) == {ATTUNE}
+    lead = (board.loc[ATTUNE] - board.loc[UNTRAINED])[[*CITATION, "amazon-beauty"]]
+    assert f"on average {lead.mean():.1f} points above" in PAGE

@@ -11,14 +11,13 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import zerog_bench
-from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import Request, plan_cells
 from zerog_bench.results.published import FOLDER, published_records
 from zerog_bench.system.files import file_digest
 from zerog_datasets import DOWNLOADED
 
 ROOT = Path(__file__).parents[1]
 refresh = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
+publish = runpy.run_path(str(ROOT / "docs" / "publish.py"))
 PAGES = [page for page in refresh["PAGES"] if "<!-- end -->" in page.read_text("utf-8")]
 
 
@@ -36,23 +35,20 @@ def test_the_docs_tables_are_those_of_the_records(page):
 
 def test_a_changed_result_changes_a_table(tmp_path):
     copy = shutil.copytree(FOLDER / "records", tmp_path / "records")
-    next(copy.glob("zerog-untrained.cora.*")).unlink()
+    for path in list(copy.glob("zerog-untrained.cora.*")):
+        path.unlink()
     page = ROOT / "docs" / "results.md"
     assert refresh["refreshed"](page, tmp_path)[page].decode() != page.read_text("utf-8")
 
 
-def test_the_records_are_the_suites_cells_all_finished_and_listed_as_it_says(records):
-    cells = plan_cells(Request(suite="leaderboard"), Catalog())
-    # The WebKB targets have no published results.
-    planned = {p.cell.key: p.listings for p in cells if not p.cell.target.startswith("webkb")}
+def test_the_records_are_the_suites_cells_all_finished_and_listed_as_they_say(records):
+    planned = publish["published_cells"]()
     assert len(records) == len(list((FOLDER / "records").iterdir()))
-    assert {record.cell.key for record in records} == set(planned)
     for record in records:
         assert record.status == "ok"
-        listings = planned[record.cell.key]
-        if record.stored_as:  # Format 1 did not hold it.
-            listings = tuple(one.model_copy(update={"target_position": None}) for one in listings)
-        assert (record.listing, *record.also_listed) == listings
+        assert record == publish["as_published"](record, planned[record.cell.key])
+    missing = [planned[key].cell for key in planned.keys() - {r.cell.key for r in records}]
+    assert all(cell.task != "zero-shot" and cell.seed == 2 for cell in missing)
 
 
 def test_the_records_are_small_and_name_no_folder(records):
@@ -78,6 +74,7 @@ def test_todays_code_gives_the_published_results(real_upstream, records, tmp_pat
         record.cell.method: record.scores["test"].accuracy
         for record in records
         if record.cell.target == "amazon-toys" and record.cell.method in methods
+        if record.cell.task == "zero-shot" and not record.cell.transform
     }
     measured = dict(zip(again.method, again.accuracy, strict=True))
     assert measured == pytest.approx(published, abs=0.2)
@@ -100,8 +97,8 @@ def test_one_command_puts_a_new_method_among_the_published_rows(real_upstream, c
         assert "Measured here: mine." in " ".join(content.split())
         assert not re.search("conflict|not compared|differ", content)
     means = zerog_bench.build_tables("results/open", leaderboard=True)["leaderboard"].frame["mean"]
-    assert 10 < means["mine"] < 14  # Guessing among 7, 6, 6, 18 and 14 classes gives 12.1.
-    assert means["zerog-untrained"] == pytest.approx(58.5, abs=0.05)
+    assert 12 < means["mine"] < 19  # Guessing among 7, 6, 6, 18, 14 and 4 × 5 classes gives 15.6.
+    assert means["zerog-untrained"] == pytest.approx(49.2, abs=0.05)
 
 
 def test_the_wheel_holds_the_published_records(tmp_path, records):

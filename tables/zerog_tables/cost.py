@@ -88,7 +88,9 @@ def lines_by_hardware(
         for row in rows:
             # A cell that finished nowhere has no hardware, and must still show as failed.
             runs = [
-                by_hardware.get(machine, Runs()) if by_hardware else results.runs(row, column)
+                by_hardware.get(machine, Runs())
+                if by_hardware
+                else replace(results.runs(row, column), finished=())
                 for column, by_hardware in zip(columns, timed[row], strict=True)
             ]
             if any(runs) and machine in (used[row] or machines[:1]):

@@ -174,14 +174,14 @@ def test_the_caption_comes_from_the_records(record, training, main):
     table = main(
         [
             record("a", max_tokens=64, training=training(steps=10), **sample),
-            record("b", max_tokens=64, training=training(capped=False), **sample),
+            record("b", max_tokens=64, training=training(capped=False, epochs=4), **sample),
             record("c", max_tokens=64, encoder="x/big", **sample),
         ]
     )
     assert caption(table) == (
         "Accuracy (%) of in-domain transfer. Scored on a fixed sample of at most 50 of the test "
         "nodes. One seed. Encoder: small (c: big). Texts cut to 64 tokens. Training capped at 10 "
-        "steps where marked. Best in bold."
+        "steps where marked. b stopped early, after 4 epochs. Best in bold."
     )
     assert [fields(table)[name]["notes"] for name in "ab"] == ["Training capped at 10 steps.", ""]
 

@@ -32,7 +32,8 @@ def find(published):
         for record in published
         if (record.cell.method, record.cell.target) == (method, target)
         and "MiniLM" in record.cell.encoder
-        and not (record.listing.grid or record.cell.settings.get("max_steps"))
+        and record.cell.task == "zero-shot"
+        and not (record.listing.grid or record.cell.transform)
     ]
 
 
@@ -61,16 +62,16 @@ def with_scores_of(record, other, **fingerprint):
     return rerun.model_copy(update={"scores": other.scores, "correct": other.correct})
 
 
-def test_the_published_results_need_no_folder(cli, workdir):
+def test_the_published_results_need_no_folder(cli, workdir, published):
     outcome = cli("tables --leaderboard --table leaderboard --rename bert=BERT-base")
     assert (outcome.status, outcome.err) == (0, "")
     assert "BERT-base" in outcome.out
-    assert len(load_results(leaderboard=True)) == 163
+    assert len(load_results(leaderboard=True)) == len(published)
     assert "--leaderboard" in cli("tables").err
     assert "--leaderboard" in cli("tables results/open").err
 
 
-@pytest.mark.parametrize("fingerprint", [{}, {"code": "edited"}, {"precision": "bf16"}])
+@pytest.mark.parametrize("fingerprint", [{}, {"code": "edited"}, {"precision": "fp32"}])
 def test_the_users_rerun_is_shown_in_place_of_the_published_cell(
     find, leaderboard, plain, fingerprint
 ):
@@ -113,11 +114,11 @@ def test_other_targets_and_splits_cost_no_row_its_mean(find, record, leaderboard
     elsewhere = (Split(sources=("pubmed",), kind="in-domain"),)
     (sbert,) = find("sbert", "cora")
     table = leaderboard(
-        record("mine", target="webkb-texas", sources=("p-home",), listing={"scope": "test"}),
+        record("mine", target="elsewhere", sources=("p-home",), listing={"scope": "test"}),
         changed(sbert, listing={"splits": (*sbert.listing.splits, *elsewhere)}),
     )
     assert table.frame.equals(plain.frame)
-    assert "no results for them: Cora from other sources, webkb-texas." in table.notes[0]
+    assert "no results for them: Cora from other sources, elsewhere." in table.notes[0]
 
 
 @pytest.mark.parametrize("unlike", ["graph", "nodes"])

@@ -77,3 +77,18 @@ def test_a_skipped_record_with_sources_leaves_a_board_that_had_none(record, tabl
     plain = [record("plain", 10, target=target, splits=[]) for target in ("cora", "wikics")]
     table = table_of("leaderboard", [*plain, record("a", status="skipped")])
     assert table.frame["mean"]["plain"] == pytest.approx(10)
+
+
+def test_a_suite_of_transforms_does_not_reorder_the_rows(record, table_of):
+    def placed(method, position, minute=0, transform=""):
+        made = record(method, minute=minute, listing={"position": position})
+        cell = made.cell.model_copy(update={"transform": transform})
+        return made.model_copy(update={"cell": cell})
+
+    records = [placed("a", 1), placed("b", 2), placed("b", 0, 5, "no-edges")]
+    assert list(table_of("in-domain", records).frame.index[1:]) == ["a", "b"]
+
+
+def test_a_row_without_times_is_left_out_of_the_timing_table(record, table_of):
+    records = [record("a"), record("b", fit_seconds=None, predict_seconds=None, hardware="shared")]
+    assert list(table_of("timing", records).frame.index) == ["a"]

@@ -1,6 +1,8 @@
 """Says how a table's numbers were measured, from the records alone."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from operator import itemgetter
 
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
@@ -54,6 +56,7 @@ def conditions(
     if caps := [some.cap for _, some in runs if some.cap]:
         steps = count(1, "step") if max(caps) == 1 else f"{_range(caps)} steps"
         sentences.append(f"Training capped at {steps} where marked.")
+    sentences += _early_stops(finished)
     if whose := _whose_results(results, rows, columns):
         sentences.append(whose)
     return " ".join(sentences)
@@ -205,6 +208,17 @@ def _mixed_precisions(finished: Sequence[tuple[Row, Record]]) -> str:
     if len(set().union(*used.values())) < 2:
         return ""
     return _usual_and_others({row: " and ".join(sorted(names)) for row, names in used.items()})
+
+
+def _early_stops(finished: Sequence[tuple[Row, Record]]) -> list[str]:
+    """The budget of each fit on sources that ended by its own rule."""
+    loops = [(row, r.training) for row, r in finished if r.training and r.cell.sources]
+    return [
+        f"{row.display_name} stopped early, after "
+        f"{_range([math.ceil(loop.epochs) for _, loop in own])} epochs."
+        for row, own in grouped(loops, itemgetter(0)).items()
+        if any(loop.steps < loop.planned_steps and not loop.capped for _, loop in own)
+    ]
 
 
 def _range(numbers: Sequence[int]) -> str:

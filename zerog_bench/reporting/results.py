@@ -100,8 +100,13 @@ class Results:
             find_columns([record for row in rows for record in row.records], self._domains)
             for rows in (main, grid)
         )
-        is_published = task[0] == DEFAULT_TASK and not options.transform
-        self.published_columns = find_columns(self._published_records * is_published, self._domains)
+        published = [
+            record
+            for record in self._published_records
+            if (record.cell.task, record.cell.shots, record.cell.transform)
+            == (*task, options.transform)
+        ]
+        self.published_columns = find_columns(published, self._domains)
         """The splits of the published records; none without the `leaderboard` option."""
         columns = list(dict.fromkeys(self._main_columns + self._grid_columns))
         named = [c for name in options.columns for c in columns if name in (c.target, c.key)]
@@ -121,7 +126,7 @@ class Results:
         """The nodes that every table scores."""
         self._samples = Samples(self.records, self.scope)
         self.records = tuple(map(self._samples.rescored, self.records))
-        self._published_rescored = list(map(self._samples.rescored, self._published_records))
+        self._published_rescored = list(map(self._samples.rescored, published))
         self.task = (
             newest(of_task).listing.task if of_task else registry().tasks[DEFAULT_TASK].facts
         )
@@ -205,9 +210,9 @@ class Results:
         return self._runs[row, column]
 
     def timed_runs(self, row: Row, column: Column) -> dict[str, Runs]:
-        """The finished runs by hardware. Timings are averaged within one of these, never across."""
+        """The timed runs by hardware. Timings are averaged within one of these, never across."""
         runs = self.runs(row, column)
-        finished = [r for r in row.records if r.status == "ok" and column.holds(r)]
+        finished = [r for r in row.records if r.fit_seconds is not None and column.holds(r)]
         return {
             hardware: runs
             if runs.conflicts

@@ -39,7 +39,9 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
     """The rows in the suite's order."""
     groups = grouped(records, lambda r: r.cell.identity("sources", "target", "seed", "transform"))
     members = [groups[key] for key in sorted(groups)]
-    pairs = sorted(((newest(group), group) for group in members), key=lambda p: _order(p[0]))
+    # A suite of transforms has its own order, which is not that of the main tables.
+    plain = (newest([r for r in group if not r.cell.transform] or group) for group in members)
+    pairs = sorted(zip(plain, members, strict=True), key=lambda pair: _order(pair[0]))
     firsts = [first for first, _ in pairs]
     names = _distinct_names(firsts, lambda listing: listing.label)
     display_names = _distinct_names(firsts, lambda listing: listing.display_name)

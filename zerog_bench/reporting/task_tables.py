@@ -33,6 +33,7 @@ def transform_table(results: Results) -> Table | None:
         return None
     splits = list(dict.fromkeys(replace(c, transform="") for c in columns if c.transform))
     columns = [column for column in columns if replace(column, transform="") in splits]
+    rows = [row for row in rows if any(results.runs(row, c) for c in columns if c.transform)]
     lines: list[Line] = []
     for row in rows:
         below = []
@@ -41,9 +42,8 @@ def transform_table(results: Results) -> Table | None:
             if any(results.runs(row, column) for column in changed):
                 line = row_line(row, [_score(results, row, column) for column in changed])
                 below.append(replace(line, detail=transform, reference=True, citation=None))
-        if below:
-            plain = [results.score(row, split) for split in splits]
-            lines += [row_line(row, plain, row_notes(results, rows, row, splits)), *below]
+        plain = [results.score(row, split) for split in splits]
+        lines += [row_line(row, plain, row_notes(results, rows, row, splits)), *below]
     proper = results.column_display_names(splits)
     return Table(
         f"{metric_title([results.metric])} on the plain targets, and under each transform.",
