@@ -11,6 +11,7 @@ _TABLES = {
     "robustness": ("transfer:robustness", "Accuracy under each transform of the targets"),
     "paired-test": ("paired:paired_test", "Differences and p-values, with --against"),
     "sensitivity": ("sensitivity:table", "Accuracy at each point of a grid"),
+    "selection": ("selection:table", "Accuracy on held-out sources, and the settings chosen"),
     "timing": ("cost:timing_in_domain", "Seconds to fit and to predict, in-domain"),
     "timing-cross-domain": ("cost:timing_cross_domain", "The same, cross-domain"),
     "parameters": ("cost:parameters", "Trainable and total parameters"),

@@ -86,7 +86,7 @@ def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]
 
 
 def _departures(row: Row, record: Record) -> Iterator[str]:
-    cell = record.cell
+    cell, settings = record.cell, record.settings
     theirs = paper.OWN_ENCODERS.get(row.method, paper.ENCODER).rpartition("/")[2]
     if cell.encoder and (ours := cell.encoder.rstrip("/").rpartition("/")[2]) != theirs:
         yield f"Encoder differs ({ours}; the paper: {theirs})"
@@ -94,20 +94,20 @@ def _departures(row: Row, record: Record) -> Iterator[str]:
         yield f"Text length differs ({record.max_tokens} tokens; the paper: {paper.MAX_TOKENS})"
     if sample := record.scored_sample:
         yield f"Scored nodes differ (a sample of at most {sample.size:,}; the paper: all)"
-    if prefix := cell.settings.get("prefix") or cell.prefix:
+    if prefix := settings.get("prefix") or cell.prefix:
         yield f"Texts differ (the prefix “{prefix}”; the paper: none)"
     if record.training and record.training.capped:
         yield "Budget differs (training capped; the paper trains in full)"
     for name, value in paper.SETTINGS.items():
-        if cell.settings.get(name, value) != value:
-            yield f"Settings differ ({name}={_spell(cell.settings[name])}; the paper: {value})"
+        if settings.get(name, value) != value:
+            yield f"Settings differ ({name}={_spell(settings[name])}; the paper: {value})"
     changed = [
         f"{name}={_spell(value)}"
         for name, value in sorted(row.changed.items())
         if name not in ("encoder", "max_steps", "prefix", "per_source", *paper.SETTINGS)
     ]
-    for source in cell.sources if "per_source" in cell.settings else ():
-        stated = cell.settings["per_source"].get(source, {})
+    for source in cell.sources if "per_source" in settings else ():
+        stated = settings["per_source"].get(source, {})
         if {k: v for k, v in stated.items() if v is not None} != paper.FILTERS.get(source, {}):
             yield f"The filter on the subgraphs of {source} is not the authors'"
     if changed:

@@ -34,7 +34,7 @@ def dry_run(request: Request) -> pd.DataFrame:
             {
                 "method": cell.method,
                 "label": prepared.planned.listing.label,
-                "changed": cell.changed,
+                "changed": cell.changed | cell.open_choices,
                 "sources": "+".join(cell.sources),
                 "target": cell.target,
                 "seed": cell.seed,

@@ -15,13 +15,15 @@ from filelock import Timeout
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.method import MethodRun, Phase
+from zerog_bench.execution.selection import select
 from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.planning.fingerprints import completed, named_files
 from zerog_bench.planning.preparation import PreparedCell
+from zerog_bench.planning.settings import as_json
 from zerog_bench.plugins.language_model import Recording
 from zerog_bench.plugins.reads import reads_of
 from zerog_bench.results.packing import unpack
-from zerog_bench.results.record import Record, Training
+from zerog_bench.results.record import Record, Selection, Training
 from zerog_bench.system.files import atomic, digest, write_text
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import PeakMemory
@@ -65,6 +67,15 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
     first, store = left[0], job.store
     cell, failed = first.cell, False
     try:
+        _check_unchanged(first)
+        for provider in {code.provider for one in left for code in one.planned.task.codes}:
+            reads_of(provider).start_job()
+        sources, selection = [first.graphs[name].read() for name in cell.sources], None
+        if cell.select:
+            trials = job.checkpoints / "trials" / _state_name(first, cell.sources, hardware)
+            config, selection = select(first, sources, hardware, trials)
+            left = [replace(one, planned=replace(one.planned, config=config)) for one in left]
+            first, sources = left[0], sources if config.spec.uses_sources else []
         run = MethodRun(
             first.planned.config,
             first.encoder,
@@ -73,11 +84,7 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
             metered=True,
             replies=first.replies,
         )
-        _check_unchanged(first)
         answering_call(first.planned.task.spec, run)  # A run has one task. This spares the fit.
-        for provider in {code.provider for one in left for code in one.planned.task.codes}:
-            reads_of(provider).start_job()
-        sources = [first.graphs[name].read() for name in cell.sources]
         with PeakMemory(hardware) as memory:
             fit = run.fit(sources, job.checkpoints / _state_name(first, cell.sources, hardware))
             memory.end_fit()
@@ -85,7 +92,7 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
                 prepared, device_is_lost = left[0], False
                 job.current_cell_file.write_text(prepared.cell.key)
                 try:
-                    record = _predict(job, prepared, run, fit, memory)
+                    record = _predict(job, prepared, run, fit, memory, selection)
                 except (Exception, SystemExit) as error:
                     record = _record_of(error, prepared, hardware)
                     device_is_lost = isinstance(error, AcceleratorError)
@@ -115,7 +122,7 @@ def _state_name(prepared: PreparedCell, graphs: Sequence[str] | None, hardware: 
     """A checkpoint is taken up only under the fingerprint that made it."""
     assert prepared.fingerprint is not None
     made = completed(prepared.fingerprint, hardware.precision).model_dump()
-    settings = dict(prepared.cell.settings)
+    settings = as_json(prepared.planned.config.settings)
     if graphs is not None:
         made |= {"data": {name: made["data"][name] for name in graphs}, "task": None}
         for key in prepared.planned.config.spec.prediction_settings:
@@ -124,7 +131,12 @@ def _state_name(prepared: PreparedCell, graphs: Sequence[str] | None, hardware: 
 
 
 def _predict(
-    job: Job, prepared: PreparedCell, run: MethodRun, fit: Phase, memory: PeakMemory
+    job: Job,
+    prepared: PreparedCell,
+    run: MethodRun,
+    fit: Phase,
+    memory: PeakMemory,
+    selection: Selection | None,
 ) -> Record:
     cell, planned = prepared.cell, prepared.planned
     hardware, store = run.context.hardware, job.store
@@ -151,6 +163,7 @@ def _predict(
         fit_seconds=fit.seconds,
         predict_seconds=None if is_replay else prediction.seconds,  # The model's time is unknown.
         training=_summed([*fit.reports.loops, *prediction.reports.loops]),
+        selection=selection,
         trainable_parameters=trainable,
         total_parameters=total if run.spec.has_parameters else None,
         language_model=usage.summary(replies.model) if replies else None,

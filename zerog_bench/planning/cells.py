@@ -9,18 +9,17 @@ from typing import Any
 
 from zerog_bench.errors import UsageError
 from zerog_bench.planning.catalog import Catalog, GraphRef
+from zerog_bench.planning.grids import candidates
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
     as_json,
     changed_settings,
     check_per_source,
-    settings_for,
 )
-from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, merged, read_suite
+from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, read_suite
 from zerog_bench.planning.tasks import TaskConfig, configure_tasks
 from zerog_bench.plugins.registry import registry
-from zerog_bench.plugins.specs import MethodSpec
 from zerog_bench.results.record import Cell, Listing, Sample, Split, merge_listings
 from zerog_bench.system.files import digest
 
@@ -71,6 +70,8 @@ class PlannedCell:
     listings: tuple[Listing, ...]
     config: MethodConfig
     task: TaskConfig
+    candidates: tuple[MethodConfig, ...]
+    """`config` first. There are others where the sources choose."""
 
     @property
     def listing(self) -> Listing:
@@ -85,6 +86,11 @@ class PlannedCell:
     def fit_key(self) -> str:
         """Equal for the cells that one fit serves."""
         spec = self.config.spec
+        if self.cell.select:  # The choice depends on the task, and on prediction settings too.
+            apart = {"sample", "settings", "target", "transform"}
+            return digest(
+                self.cell.model_dump(mode="json", exclude=apart) | {"seed": self.fit_seed}
+            )
         of_prediction = {"target", "task", "shots", "transform"} if spec.uses_sources else set()
         fit = self.cell.model_dump(mode="json", exclude={"sample", "settings", *of_prediction})
         for key in spec.prediction_settings:
@@ -123,13 +129,12 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
         seeds = request.seeds or entry.seeds or suite.seeds
         if not all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
             raise UsageError(f"Seeds run from 0 to {2**32 - 1}.")
-        for point in product(*entry.grid.values()):
-            grid = dict(zip(entry.grid, point, strict=True))
-            stated = merged(settings_for(spec, suite.settings), entry.settings | grid)
-            config = overrides.configure(spec, suite, stated).with_one_spelling()
-            check_per_source(config.settings, graphs)
+        for row in candidates(entry, suite, overrides):
+            config, has_sources = row.configs[0], spec.uses_sources or bool(row.select)
+            for one in row.configs:
+                check_per_source(one.settings, graphs)
             values, changed = as_json(config.settings), changed_settings(spec, config.settings)
-            placements = _placements(spec, entry, splits, outright=bool(request.sources))
+            placements = _placements(has_sources, entry, splits, outright=bool(request.sources))
             for (target, own), task, seed in product(placements, tasks, seeds):
                 cell = Cell(
                     method=spec.name,
@@ -138,18 +143,19 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                     encoder=config.encoder,
                     max_tokens=suite.max_tokens if spec.uses_encoder else None,
                     prefix=config.prefix,
-                    sources=own[0].sources if own and spec.uses_sources else (),
+                    sources=own[0].sources if own and has_sources else (),
                     target=target,
                     seed=int(seed) if spec.uses_seed or task.uses_seed else None,
                     sample=sample,
                     task=task.spec.name,
                     shots=task.shots,
                     transform=task.transform_name,
+                    select=row.select,
                 )
                 earlier = planned[cell.key].listings if cell.key in planned else ()
                 listing = _listing(cell, config, entry, position, suite, own)
                 listings = merge_listings(*earlier, listing)
-                planned[cell.key] = PlannedCell(cell, listings, config, task)
+                planned[cell.key] = PlannedCell(cell, listings, config, task, row.configs)
     if not planned:
         raise UsageError("There is nothing to run: the suite gives these methods no split.")
     return list(planned.values())
@@ -184,8 +190,8 @@ def _listing(
         scope=suite.scored,
         splits=tuple(splits),
         task=task.facts,
-        grid={key: cell.settings[key] for key in entry.grid},
-        uses_sources=spec.uses_sources,
+        grid={key: cell.settings[key] for key in entry.grid if not entry.select},
+        uses_sources=spec.uses_sources or bool(cell.select),
         uses_structure=spec.reads_edges(config.settings),
         uses_semantics=spec.uses_semantics,
         semi_supervised=spec.semi_supervised and task.labels_for == "references",
@@ -237,14 +243,14 @@ def _names(graph: str) -> tuple[str, str]:
 
 
 def _placements(
-    spec: MethodSpec, entry: MethodEntry, splits: Splits, outright: bool
+    has_sources: bool, entry: MethodEntry, splits: Splits, outright: bool
 ) -> Iterator[tuple[str, list[Split]]]:
     """The target of each of an entry's cells, and the splits that the cell stands for."""
     for target, every in splits.items():
         if not outright and entry.targets and target not in entry.targets:
             continue
         own = [split for split in every if outright or _admits(entry, split)]
-        if not every or (own and not spec.uses_sources):
+        if not every or (own and not has_sources):
             yield target, own
         else:
             yield from ((target, [split]) for split in own)

@@ -120,7 +120,7 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
         replies, inapplicable = None, None
         missing = [str(need) for need in (encoder, *own.values()) if isinstance(need, Unavailable)]
         try:
-            _check_unseen(planned)
+            _check_applicable(planned)
             replies = find_replies(planned.config, cell.target, catalog)
         except Inapplicable as reason:
             inapplicable = str(reason)
@@ -150,10 +150,12 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
     return prepared_cells
 
 
-def _check_unseen(planned: PlannedCell) -> None:
+def _check_applicable(planned: PlannedCell) -> None:
     spec, target = planned.config.spec, planned.cell.target
     if target.casefold() in {name.casefold() for name in spec.pretrained_on}:
         raise Inapplicable(f"{spec.name} was pre-trained on {target}.")
+    if planned.cell.select and not planned.cell.sources:
+        raise Inapplicable(f"{target} has no source on which to choose {spec.name}'s settings.")
 
 
 def _checked(

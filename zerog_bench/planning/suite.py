@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BaseModel,
@@ -40,6 +40,8 @@ class MethodEntry(_Section):
     latex_name: str | None = None
     settings: dict[str, Any] = {}
     grid: dict[str, list[Any]] = {}
+    select: Literal["sources"] | None = None
+    """Choose one point of the grid on held-out sources, which gives one row."""
     only: SplitKind | None = None
     targets: list[str] | None = Field(None, min_length=1)
     """Only the splits of these targets."""

@@ -56,6 +56,8 @@ def conditions(
     if caps := [some.cap for _, some in runs if some.cap]:
         steps = count(1, "step") if max(caps) == 1 else f"{_range(caps)} steps"
         sentences.append(f"Training capped at {steps} where marked.")
+    if selected := dict.fromkeys(row.display_name for row, r in finished if r.selection):
+        sentences.append(f"Settings chosen on held-out sources: {', '.join(selected)}.")
     sentences += _early_stops(finished)
     if whose := _whose_results(results, rows, columns):
         sentences.append(whose)

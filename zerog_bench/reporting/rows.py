@@ -27,7 +27,8 @@ class Row:
     @property
     def changed(self) -> dict[str, Any]:
         """The settings that differ from the method's defaults."""
-        return newest(self.records).cell.changed
+        cell = newest(self.records).cell
+        return cell.changed | cell.open_choices
 
     def differences(self, other: "Row") -> list[str]:
         """The settings, and other parts of the identity, that tell the two rows apart."""
@@ -95,7 +96,7 @@ def _identity(record: Record) -> dict[str, Any]:
     # A method's own setting may have one of these names. Only `encoder` then means the same.
     return own | {
         f"{cell.method}.{name}" if name in own else name: value
-        for name, value in sorted(cell.settings.items())
+        for name, value in sorted((cell.settings | cell.open_choices).items())
         if name != "encoder"
     }
 
@@ -126,7 +127,7 @@ def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
     identities = [_identity(record) for record in rivals]
     details = []
     for record, identity in zip(rivals, identities, strict=True):
-        chosen = record.cell.changed | record.listing.grid
+        chosen = record.cell.changed | record.listing.grid | record.cell.select
         parts = []
         for name, value in identity.items():
             if all(other.get(name) == value for other in identities):

@@ -57,6 +57,7 @@ _COLUMNS = {
     "llm_prompt_tokens": "Int64",
     "llm_reply_tokens": "Int64",
     "llm_abstentions": "Int64",
+    "selection": "str",
 }
 
 
@@ -96,7 +97,8 @@ def _flat(record: Record) -> dict[str, Any]:
     row: dict[str, Any] = {
         "method": cell.method,
         "label": record.listing.label,
-        "settings": _json(cell.settings),
+        "settings": _json(record.settings),
+        "selection": record.selection.model_dump_json() if record.selection else "",
         "sources": "+".join(sorted(cell.sources)),
         "target": cell.target,
         "seed": cell.seed,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import statistics
 from dataclasses import KW_ONLY, dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -57,6 +58,14 @@ class Cell(_Part):
     shots: int | None = None
     transform: str = ""
     """With its value, as in `rewire=0.5`."""
+    select: dict[str, list[Any]] = {}
+    """The values among which the sources choose. `settings` has the first of each."""
+
+    @property
+    def open_choices(self) -> dict[str, str]:
+        """What stands for each of those settings in a row's name."""
+        spelt = {name: json.dumps(own, ensure_ascii=False) for name, own in self.select.items()}
+        return {name: f"chosen from {values}" for name, values in spelt.items()}
 
     @property
     def unchanged(self) -> dict[str, Any]:
@@ -277,6 +286,27 @@ class LanguageModelUse(_Part):
     """The replies that named no class."""
 
 
+class Trial(_Part):
+    """One point of a grid, tried on the sources."""
+
+    settings: dict[str, Any]
+    scores: dict[str, float]
+    """The task's main metric, by the source or the part of one that was held out."""
+
+    @property
+    def score(self) -> float:
+        return statistics.fmean(self.scores.values())
+
+
+class Selection(_Part):
+    """How the sources chose a cell's settings."""
+
+    chosen: dict[str, Any]
+    trials: tuple[Trial, ...]
+    seconds: float
+    """Of all the trials. `fit_seconds` is that of the last fit alone."""
+
+
 class Record(_Part):
     format: int = FORMAT
     cell: Cell
@@ -306,6 +336,7 @@ class Record(_Part):
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     training: Training | None = None
+    selection: Selection | None = None
     trainable_parameters: int | None = None
     total_parameters: int | None = None
     peak_memory_bytes: int | None = None
@@ -340,6 +371,11 @@ class Record(_Part):
     @property
     def max_tokens(self) -> int | None:
         return self.tokens_read or self.cell.max_tokens
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that the method ran with, after any choice by the sources."""
+        return self.cell.settings | (self.selection.chosen if self.selection else {})
 
     @property
     def scored_sample(self) -> Sample | None:

@@ -1,0 +1,50 @@
+"""What the sources chose, for the rows with `select = "sources"`."""
+
+from dataclasses import replace
+
+from zerog_bench import Record
+from zerog_bench.reporting import (
+    Entry,
+    Heading,
+    Line,
+    Note,
+    Results,
+    Runs,
+    Table,
+    conditions,
+    metric_title,
+    spell,
+)
+
+
+def table(results: Results) -> Table | None:
+    rows = [row for row in results.rows if any(record.selection for record in row.records)]
+    columns = results.columns(rows)
+    lines = []
+    for row in rows:
+        trials = next(record.selection.trials for record in row.records if record.selection)
+        for number, trial in enumerate(trials):
+            name = ", ".join(f"{key}={spell(value)}" for key, value in trial.settings.items())
+            entries = [_entry(results.runs(row, column), number) for column in columns]
+            lines.append(Line(name, entries, block=row.display_name))
+    if not columns:
+        return None
+    names, proper = results.column_names(columns), results.column_display_names(columns)
+    return Table(
+        f"{metric_title([results.metric])} on the held-out sources of each target, by which the "
+        "settings were chosen. No label of a target is used.",
+        [Heading(f"for {names[c]}", display_name=f"For {proper[c]}") for c in columns],
+        lines,
+        conditions=conditions(results, rows, columns, scored=False),
+        corner="Settings",
+    )
+
+
+def _entry(runs: Runs, number: int) -> Entry:
+    def score(record: Record) -> float | None:
+        return record.selection.trials[number].score if record.selection else None
+
+    entry, seeds = runs.entry(score), [r.selection for r in runs.finished if r.selection]
+    wins = sum(one.chosen == one.trials[number].settings for one in seeds)
+    text = "Chosen." if wins == len(seeds) else f"Chosen in {wins} of {len(seeds)} seeds."
+    return replace(entry, notes=[*entry.notes, Note(text, kind="caveat")]) if wins else entry

@@ -1,0 +1,69 @@
+"""Chooses a point of a grid by its score on held-out sources. The target is never read here."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zerog_bench.execution.method import MethodRun
+from zerog_bench.execution.task import TaskRun
+from zerog_bench.graphs.halves import halves_by_class
+from zerog_bench.graphs.types import Graph
+from zerog_bench.planning.preparation import PreparedCell
+from zerog_bench.planning.settings import MethodConfig, as_json
+from zerog_bench.results.merging import grouped
+from zerog_bench.results.record import Selection, Trial
+from zerog_bench.system.files import digest
+from zerog_bench.system.hardware import Hardware
+
+log = logging.getLogger(__name__)
+
+Folds = dict[str, tuple[list[Graph], Graph]]
+"""By the name of what is held out: the graphs to fit on, and the graph to score."""
+
+
+def select(
+    prepared: PreparedCell, sources: Sequence[Graph], hardware: Hardware, checkpoints: Path
+) -> tuple[MethodConfig, Selection]:
+    """Of equally good points, the first wins."""
+    planned = prepared.planned
+    configs, seed = planned.candidates, planned.fit_seed
+    task = replace(planned.task, transform=None)
+    metric = task.spec.facts.metrics[0]
+    points = [{key: as_json(c.settings)[key] for key in planned.cell.select} for c in configs]
+    scores: list[dict[str, float]] = [{} for _ in configs]
+    seconds = 0.0
+
+    def fit_key(number: int) -> str:
+        ignored = planned.config.spec.prediction_settings
+        return digest({key: value for key, value in points[number].items() if key not in ignored})
+
+    for fold, (name, (training, held_out)) in enumerate(_folds(sources, planned.config).items()):
+        # Every labelled node counts, since no result on this graph is reported as a test's.
+        held_out = replace(held_out, splits=np.full(held_out.num_nodes, ""))
+        for key, numbers in grouped(range(len(configs)), fit_key).items():
+            log.info("  Holding out %s, with %s", name, points[numbers[0]])
+            run = MethodRun(configs[numbers[0]], prepared.encoder, seed, hardware)
+            trial = TaskRun(task, held_out, run, seed)
+            seconds += run.fit(training, checkpoints / f"{fold}-{key}").seconds
+            for number in numbers:
+                answer = run.predict(trial.target, configs[number].settings, call=trial.call)
+                scores[number][name] = trial.score(answer.result).scores["all"].metrics[metric.name]
+                seconds += answer.seconds
+            run.files_read()  # So that the result does not depend on this fit's checkpoints.
+    trials = [Trial(settings=p, scores=own) for p, own in zip(points, scores, strict=True)]
+    best = max(range(len(trials)), key=lambda number: metric.sign * trials[number].score)
+    log.info("  Chose %s", points[best])
+    return configs[best], Selection(chosen=points[best], trials=tuple(trials), seconds=seconds)
+
+
+def _folds(sources: Sequence[Graph], config: MethodConfig) -> Folds:
+    if not config.spec.uses_sources:
+        return {source.name: ([], source) for source in sources}
+    if len(sources) > 1:
+        return {one.name: ([s for s in sources if s is not one], one) for one in sources}
+    first, second = halves_by_class(sources[0])
+    name = sources[0].name
+    return {f"{name} (half 1)": ([second], first), f"{name} (half 2)": ([first], second)}

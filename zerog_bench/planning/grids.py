@@ -1,0 +1,55 @@
+"""From a suite's entry to the settings that it runs with: one point of its grid, or a choice."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from zerog_bench.errors import UsageError
+from zerog_bench.planning.fingerprints import named_paths
+from zerog_bench.planning.settings import MethodConfig, Overrides, as_json, settings_for
+from zerog_bench.planning.suite import MethodEntry, Suite, merged
+from zerog_bench.plugins.language_settings import LanguageModelSettings
+from zerog_bench.plugins.registry import registry
+from zerog_bench.system.files import digest
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The configurations behind one row. Where there are several, the sources choose one."""
+
+    configs: tuple[MethodConfig, ...]
+    select: dict[str, list[Any]]
+    """The settings in which they differ, with the values."""
+
+
+def candidates(entry: MethodEntry, suite: Suite, overrides: Overrides) -> list[Candidates]:
+    spec, configs = registry().methods[entry.name], {}
+    for point in product(*entry.grid.values()):
+        grid = dict(zip(entry.grid, point, strict=True))
+        stated = merged(settings_for(spec, suite.settings), entry.settings | grid)
+        config = overrides.configure(spec, suite, stated).with_one_spelling()
+        configs[digest(as_json(config.settings))] = config  # `--set` may make two points one.
+    if not entry.select:
+        return [Candidates((config,), {}) for config in configs.values()]
+    if not (entry.grid and configs):
+        raise UsageError(f'select = "sources" needs a grid to choose from, for {entry.name}.')
+    _check_choosable(list(configs.values()))
+    points = [as_json(config.settings) for config in configs.values()]
+    values = {key: {digest(p[key]): p[key] for p in points} for key in entry.grid}
+    select = {key: list(own.values()) for key, own in values.items() if len(own) > 1}
+    return [Candidates(tuple(configs.values()), select)]
+
+
+def _check_choosable(configs: list[MethodConfig]) -> None:
+    """A record's fingerprint has one encoder, one set of files and one target's replies."""
+    first = configs[0]
+    if isinstance(first.settings, LanguageModelSettings):
+        raise UsageError(
+            f'select = "sources" does not serve {first.spec.name}, which asks a language model.'
+        )
+    inputs = [(config.encoder, named_paths(config.spec, config.settings)) for config in configs]
+    if any(one != inputs[0] for one in inputs):
+        raise UsageError(
+            f'select = "sources" cannot choose among encoders or files, for {first.spec.name}. '
+            "Give each of them an entry of its own."
+        )
