@@ -38,6 +38,7 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
     blocks = lines_by_hardware(results, columns, entries)
     if not blocks:
         return None
+    rows = timed_rows(results, columns)
     names, proper = results.column_names(columns), results.column_display_names(columns)
     return Table(
         f"Seconds to fit and to predict, {kind}.",
@@ -47,9 +48,9 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
             for phase in ("fit", "predict")
         ],
         [line for lines in blocks.values() for line in lines],
-        conditions=conditions(results, results.rows, columns, scored=False, spread=False),
+        conditions=conditions(results, rows, columns, scored=False, spread=False),
         notes=timing_notes(blocks),
-        background=[sources(results, columns, results.rows)],
+        background=[sources(results, columns, rows)],
     )
 
 
@@ -71,6 +72,10 @@ def parameters(results: Results) -> Table | None:
 
 def mean(runs: Runs, measure: Callable[[Record], float | None], missing: str = "unknown") -> Entry:
     return replace(runs.entry(measure, missing), spread=None)
+
+
+def timed_rows(results: Results, columns: Sequence[Column]) -> list[Row]:
+    return [row for row in results.rows if any(results.timed_runs(row, c) for c in columns)]
 
 
 def lines_by_hardware(

@@ -21,7 +21,7 @@ from zerog_bench.reporting import (
     metric_title,
     overlaps,
 )
-from zerog_tables.cost import lines_by_hardware, mean, timing_notes
+from zerog_tables.cost import lines_by_hardware, mean, timed_rows, timing_notes
 from zerog_tables.splits import fullest_split, split_title
 
 _ESTIMATE = Note("An estimate, from less than one epoch.", "≈")
@@ -68,18 +68,19 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
     if not blocks:
         return None, []
     unit = f" ({results.metric.unit})" if results.metric.unit else ""
-    cause = results.why_rows_incomparable(results.rows, column)
+    rows = timed_rows(results, [column])
+    cause = results.why_rows_incomparable(rows, column)
     numbers = Table(
         f"Efficiency on {split_title(results, column)}.",
         [Heading(results.metric.short + unit), *_HEADINGS],
         [line for lines in blocks.values() for line in lines],
-        conditions=conditions(results, results.rows, [column]),
+        conditions=conditions(results, rows, [column]),
         notes=[
             *timing_notes(blocks),
             "Peak memory is how far the fit and the prediction raised the memory in use.",
         ],
         caveats=[
-            overlaps(results, [column], results.rows),
+            overlaps(results, [column], rows),
             f"The rows cannot be compared: {cause}." if cause else "",
         ],
     )

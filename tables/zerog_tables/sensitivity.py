@@ -53,7 +53,8 @@ def figure(results: Results) -> Figure | None:
     names = results.column_display_names(columns)
     across = min(len(sweeps), _PANELS_ACROSS)
     down = math.ceil(len(sweeps) / across)
-    legend_across = min(len(columns), across if max(map(len, names.values())) > 12 else 3 * across)
+    names_across = min(max(36 // max(map(len, names.values())), 1), 3)
+    legend_across = min(len(columns), names_across * across)
 
     def draw(canvas: Any) -> None:
         panels = canvas.subplots(down, across, sharey=True, squeeze=False)

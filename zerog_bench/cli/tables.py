@@ -27,12 +27,14 @@ def tables(
     ] = False,
     format: Annotated[
         str | None,
-        typer.Option("--format", metavar="FORMAT", help="text (default), markdown, latex or csv."),
+        typer.Option(
+            "--format", metavar="FORMAT", help="text (default), markdown, latex, csv or html."
+        ),
     ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Also write the figures, and the tables in --format or in all four."
+            metavar="DIR", help="Also write the figures, and the tables in --format or in all."
         ),
     ] = None,
     plugin: Annotated[
@@ -117,12 +119,13 @@ def tables(
 ) -> None:
     """Print the tables of stored results."""
     from zerog_bench.plugins.registry import register
-    from zerog_bench.reporting.options import SUFFIXES, Options, check_format, parse_options
+    from zerog_bench.reporting import page
+    from zerog_bench.reporting.options import PAGE, SUFFIXES, Options, check_format, parse_options
     from zerog_bench.reporting.report import Report
     from zerog_bench.reporting.results import Results
     from zerog_bench.results.merging import read_folders
 
-    check_format(format or "text")
+    check_format(format or "text", [*SUFFIXES, PAGE])
     options = parse_options(
         {
             "tables": table,
@@ -157,15 +160,22 @@ def tables(
         options = replace(options, rename=dict(_old_and_new(text, known) for text in rename))
     report = Report.of(Results(records, options))
 
-    texts = report.rendered(format or "text")
-    if format == "csv" and len(texts) > 1:
-        log.warning("These are %d tables in a row. For one CSV file, add --table NAME.", len(texts))
-    typer.echo("\n\n".join(texts.values()), nl=False)
+    if format == PAGE:
+        out = out or Path()
+    else:
+        texts = report.rendered(format or "text")
+        if format == "csv" and len(texts) > 1:
+            log.warning(
+                "These are %d tables in a row. For one CSV file, add --table NAME.", len(texts)
+            )
+        typer.echo("\n\n".join(texts.values()), nl=False)
     if out:
         try:
-            report.write(out, [format] if format else list(SUFFIXES))
+            report.write(out, format)
         except OSError as error:
             raise UsageError(f"Cannot write to --out {out}: {error.strerror}.") from error
+        if format == PAGE:
+            typer.echo(out / page.FILE)
     elif table and report.figures:
         log.warning("A figure cannot be printed. Add --out DIR to write it.")
     if report.failed & set(table or ()):

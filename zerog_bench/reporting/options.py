@@ -1,7 +1,7 @@
 """What the reader of the tables may choose."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -11,6 +11,9 @@ from zerog_bench.results.record import Scope
 
 SUFFIXES = {"text": "txt", "markdown": "md", "latex": "tex", "csv": "csv"}
 """The formats of a table, with their files' endings."""
+
+PAGE = "html"
+"""The format that makes one page of all the tables and figures."""
 
 NOTE_LEVELS = ("full", "short", "none")
 
@@ -81,6 +84,6 @@ def parse_options(keywords: Mapping[str, Any]) -> Options:
     return Options(**keywords)
 
 
-def check_format(name: str) -> None:
-    if name not in SUFFIXES:
-        raise unknown("format", name, SUFFIXES)
+def check_format(name: str, known: Collection[str] = SUFFIXES) -> None:
+    if name not in known:
+        raise unknown("format", name, known)

@@ -1,10 +1,10 @@
 """Runs the table plugins, and turns what they return into text and files."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +13,11 @@ from filelock import FileLock
 from zerog_bench.errors import unknown
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import TableSpec, resolve
+from zerog_bench.reporting import page
 from zerog_bench.reporting.figure import Figure
 from zerog_bench.reporting.formats.citations import bibliography, citation_keys
 from zerog_bench.reporting.formats.latex import file_stem
-from zerog_bench.reporting.options import SUFFIXES, Options, parse_options
+from zerog_bench.reporting.options import PAGE, SUFFIXES, Options, parse_options
 from zerog_bench.reporting.outputs import write_outputs
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
@@ -42,6 +43,8 @@ class Report:
     tables: dict[str, Table] = field(default_factory=dict)
     figures: dict[str, Figure] = field(default_factory=dict)
     failed: set[str] = field(default_factory=set)
+    board: Results | None = None
+    """What the leaderboard is of, where that is more than `results`."""
 
     @classmethod
     def of(cls, results: Results) -> "Report":
@@ -95,13 +98,21 @@ class Report:
                 texts[name] = table.render(format)
         return texts
 
-    def write(self, folder: Path, formats: Sequence[str] = tuple(SUFFIXES)) -> None:
-        """Write the tables, the figures and the .bib file, in place of their earlier versions."""
-        files = {
-            f"{file_stem(name)}.{SUFFIXES[format]}": text.encode()
-            for format in formats
-            for name, text in self.rendered(format).items()
-        }
+    def page(self) -> str:
+        """All of the report as HTML."""
+        boards, asked = [], self.results.options.tables
+        if not asked or "leaderboard" in asked:
+            with self._guard("leaderboard"):
+                boards = page.boards_of(self.board or self.results)
+        # Text that cannot be printed cannot be put on the page either.
+        tables = {n: self.tables[n] for n in self.rendered("markdown") if n != "leaderboard"}
+        figures = {n: (self.figures[n].caption, files["png"]) for n, files in self._drawn.items()}
+        return page.to_page(boards, tables, figures)
+
+    @cached_property
+    def _drawn(self) -> dict[str, dict[str, bytes]]:
+        """Each figure's files, by their endings."""
+        drawn = {}
         for name, figure in self.figures.items():
             with self._guard(name):
                 contents = (
@@ -109,8 +120,24 @@ class Report:
                     figure.render("png"),
                     f"{figure.caption}\n".encode(),
                 )
-                names = (f"{file_stem(name)}.{suffix}" for suffix in _FIGURE_SUFFIXES)
-                files |= zip(names, contents, strict=True)
+                drawn[name] = dict(zip(_FIGURE_SUFFIXES, contents, strict=True))
+        return drawn
+
+    def write(self, folder: Path, format: str | None = None) -> None:
+        """Write the tables, the figures and the .bib file, in place of their earlier versions.
+
+        By default the tables come in every format, and all of them together also as the page.
+        """
+        formats = [one for one in SUFFIXES if format in (None, one)]
+        files = {
+            f"{file_stem(name)}.{SUFFIXES[one]}": text.encode()
+            for one in formats
+            for name, text in self.rendered(one).items()
+        }
+        for name, drawn in self._drawn.items() if formats else ():
+            files |= {f"{file_stem(name)}.{suffix}": content for suffix, content in drawn.items()}
+        if format == PAGE or not (format or self.results.options.tables):
+            files[page.FILE] = self.page().encode(errors="replace")
         citations = [line.citation for table in self.tables.values() for line in table.lines]
         citations += [c for table in self.tables.values() for c in table.graph_citations.values()]
         citations += [record.listing.citation for record in self.results.records]
@@ -120,7 +147,7 @@ class Report:
             files[BIBLIOGRAPHY] = entries.encode()
 
         stems = {file_stem(name) for name in self.results.options.tables}
-        suffixes = {*(SUFFIXES[format] for format in formats), *_FIGURE_SUFFIXES}
+        suffixes = {*(SUFFIXES[one] for one in formats), *(_FIGURE_SUFFIXES if formats else ())}
 
         def covers(file: str) -> bool:
             stem, _, suffix = file.partition(".")
@@ -171,6 +198,6 @@ def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
         if leaderboard and report.results.records:
             joint = Report.of(Results(records, Options(tables=["leaderboard"], leaderboard=True)))
             report.tables.pop("leaderboard", None)
-            report.tables |= joint.tables
+            report.tables, report.board = report.tables | joint.tables, joint.results
         report.write(folder / "tables")
     return "\n\n".join(report.rendered("text").values())

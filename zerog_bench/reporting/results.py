@@ -28,7 +28,7 @@ from zerog_bench.results.merging import (
     without_repeats,
 )
 from zerog_bench.results.published import with_published
-from zerog_bench.results.record import DEFAULT_TASK, Record, Scope, SplitKind
+from zerog_bench.results.record import DEFAULT_TASK, Metric, Record, Scope, SplitKind
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +72,14 @@ class Results:
         for task, view in views.items():
             view._select(task)
         return list(views.values())
+
+    def by_metric(self, metric: Metric) -> "Results":
+        """The same results, with another of the task's metrics as the main one."""
+        view = copy(self)
+        if metric != self.metric:  # Intervals and paired tests are for the main metric alone.
+            view.against, view.options = None, replace(self.options, intervals=False)
+        view.task, view.metric = self.task.model_copy(update={"metrics": (metric,)}), metric
+        return view
 
     def _select(self, task: tuple[str, int | None]) -> None:
         options, every = self.options, self._rows_by_task.get(task, [])
@@ -278,7 +286,7 @@ class Results:
             cause = f"they differ in {', '.join(fields)}"
         if cause:
             return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
-        return Entry(after - before, signed=True)
+        return Entry(after - before, signed=True, records=(*pair[0].finished, *pair[1].finished))
 
     def paired_tests(self, column: Column) -> Tests:
         """Each zero-shot row's difference from `against`, and its p.

@@ -33,7 +33,7 @@ class Runs:
     def cap(self) -> int | None:
         """The number of steps at which training was cut short, if it was."""
         steps = [
-            record.cell.settings.get("max_steps") or record.training.steps
+            record.settings.get("max_steps") or record.training.steps
             for record in self.finished
             if record.training and record.training.capped
         ]
@@ -49,7 +49,7 @@ class Runs:
             )
         statuses = sorted({record.status for record in self.unfinished})
         if not self.finished:
-            return Entry(text=statuses[0]) if statuses else Entry()
+            return Entry(text=statuses[0], records=self.unfinished) if statuses else Entry()
         values = [value for record in self.finished if (value := measure(record)) is not None]
         if len(values) < len(self.finished):
             return Entry(text=missing)
@@ -69,7 +69,8 @@ class Runs:
                 Note(f"Over {len(values)} of {total} seeds: the rest {' or '.join(statuses)}.")
             )
         spread = statistics.stdev(values) if len(values) > 1 else None
-        return Entry(statistics.fmean(values), spread, notes=tuple(notes))
+        records = (*self.finished, *self.unfinished)
+        return Entry(statistics.fmean(values), spread, notes=tuple(notes), records=records)
 
 
 def count(number: int, noun: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 import pandas as pd
 
 from zerog_bench.reporting.options import Options, check_format
+from zerog_bench.results.record import Record
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Entry:
     signed: bool = False
     """A change: printed with its sign."""
     notes: Sequence[Note] = ()
+    records: Sequence[Record] = field(default=(), compare=False, repr=False)
+    """What produced it, which the HTML page shows."""
 
     def __post_init__(self) -> None:
         if self.value is not None and not math.isfinite(self.value):
@@ -154,9 +157,9 @@ class Table:
 
         check_format(format)
         level = self.options.notes or ("short" if format == "latex" else "full")
-        return RENDERERS[format](self._with_notes(level))
+        return RENDERERS[format](self.with_notes(level))
 
-    def _with_notes(self, level: str) -> "Table":
+    def with_notes(self, level: str) -> "Table":
         def kept(part: _Part) -> _Part:
             return replace(part, notes=[note for note in part.notes if note.is_printed(level)])
 

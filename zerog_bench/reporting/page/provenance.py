@@ -1,0 +1,63 @@
+"""What produced each entry of the page, as data for its script."""
+
+from collections.abc import Sequence
+
+from zerog_bench.reporting.rows import spell
+from zerog_bench.results.merging import fingerprint_digest
+from zerog_bench.results.record import Record
+
+
+class Provenance:
+    """Numbers the records as the template meets them. Equal facts are stored once."""
+
+    def __init__(self) -> None:
+        self._facts: dict[tuple[str, str], int] = {}
+        self._records: dict[tuple[int, ...], int] = {}
+
+    def numbers(self, records: Sequence[Record]) -> str:
+        return " ".join(str(self._number(record)) for record in records)
+
+    def _number(self, record: Record) -> int:
+        facts = [(name, str(value)) for name, value in _facts(record).items() if value]
+        own = tuple(self._facts.setdefault(fact, len(self._facts)) for fact in facts)
+        return self._records.setdefault(own, len(self._records))
+
+    def data(self) -> dict[str, object]:
+        return {"facts": list(self._facts), "records": list(self._records)}
+
+
+def _facts(record: Record) -> dict[str, object]:
+    cell, training, made = record.cell, record.training, record.fingerprint
+    scores = {
+        f"Scores on {scope} nodes" if score.nodes else "Scores": ", ".join(
+            f"{name} {value:.2f}" for name, value in score.metrics.items()
+        )
+        for scope, score in record.scores.items()
+    }
+    return {
+        "Method": f"{cell.method}, from {record.provider} {record.provider_version}".strip()
+        if record.provider
+        else cell.method,
+        "Target": cell.target,
+        "Sources": ", ".join(cell.sources) or "none",
+        "Task": cell.task + (f", {cell.shots}-shot" if cell.shots else ""),
+        "Transform": cell.transform,
+        "Seed": "none needed" if cell.seed is None else str(cell.seed),
+        "Status": record.reason and f"{record.status}: {record.reason}",
+        **scores,
+        "Sample": (sample := record.scored_sample) and f"at most {sample.size} nodes",
+        "Settings": _assignments(record.settings),
+        "Chosen on the sources": record.selection and _assignments(record.selection.chosen),
+        "Encoder": cell.encoder and f"{cell.encoder}, {record.max_tokens} tokens",
+        "Precision": made and made.precision,
+        "Training": training and f"{training.steps:,} of {training.planned_steps:,} steps",
+        "Hardware": record.hardware,
+        "Versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
+        "Finished": f"{record.finished:%Y-%m-%d}",
+        "Fingerprint": fingerprint_digest(record),
+        "Record": f"records/{record.stem}.json",
+    }
+
+
+def _assignments(settings: dict[str, object]) -> str:
+    return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
