@@ -73,13 +73,15 @@ def test_webkb(board, records):
 
 def test_zerog_against_the_baselines(tables, board):
     similarity = board.loc[[SBERT, "bert", "roberta", "e5"]].max()
-    assert (board.loc["zerog"] > similarity)[PRODUCTS].all()
+    beauty, toys = (board.loc["zerog"] - similarity)[PRODUCTS]
+    assert 0 < beauty < 0.5 < 2 < toys
     assert (board.loc["zerog"] < board.loc[SBERT]).filter(regex="cora|citeseer|wikispeedia").all()
     assert (board.loc[UNTRAINED] > similarity)[IN_DOMAIN].all()
     assert "predict_rounds=2" in tables["sensitivity"]["wikispeedia"].idxmax()
 
     weak = board.loc[["dgi", "graphcl", "graphmae", "ofa"]]
-    assert (board.loc["zerog"] > weak.max()).filter(regex="^(?!webkb)").all()
+    behind = board.loc["zerog"] <= weak.max()
+    assert list(behind.index[behind]) == ["webkb-texas (from co-purchase)"]
     above = (weak > board.loc[MAJORITY]).stack()
     assert list(above.index[above]) == [("ofa", "citeseer")]
     assert (board.loc["GraphMAE (reconstruction)"] > board.loc["zerog"])[CITATION].all()

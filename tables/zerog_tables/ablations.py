@@ -18,7 +18,9 @@ def ablations(results: Results) -> Table | None:
     for base in dict.fromkeys(bases.values()):
         family = [base, *(row for row in bases if bases[row] is base)]
         rows += [row for row in family if row and row not in rows]
-    columns = results.columns([row for row in variants if row.listing.uses_sources] or variants)
+    # A control that ignores sources stands under every split, and so does not choose them.
+    deciding = [row for row in variants if row.listing.uses_sources or row.listing.ablation_of]
+    columns = results.columns(deciding or variants)
     published = results.options.published
 
     def details(row: Row) -> list[Detail]:

@@ -32,7 +32,7 @@ def table(results: Results) -> Table | None:
     names, proper = results.column_names(columns), results.column_display_names(columns)
     return Table(
         f"{metric_title([results.metric])} on the held-out sources of each target, by which the "
-        "settings were chosen. No label of a target is used.",
+        "settings were chosen. That target's own labels are not used.",
         [Heading(f"for {names[c]}", display_name=f"For {proper[c]}") for c in columns],
         lines,
         conditions=conditions(results, rows, columns, scored=False),
@@ -47,4 +47,7 @@ def _entry(runs: Runs, number: int) -> Entry:
     entry, seeds = runs.entry(score), [r.selection for r in runs.finished if r.selection]
     wins = sum(one.chosen == one.trials[number].settings for one in seeds)
     text = "Chosen." if wins == len(seeds) else f"Chosen in {wins} of {len(seeds)} seeds."
-    return replace(entry, notes=[*entry.notes, Note(text, kind="caveat")]) if wins else entry
+    notes = [*entry.notes, *[Note(text, kind="caveat")] * bool(wins)]
+    if seeds and len(seeds[0].trials[number].scores) > len(runs.finished[0].cell.sources):
+        notes.append(Note("On halves of the only source, which have fewer classes to tell apart."))
+    return replace(entry, notes=notes)

@@ -86,6 +86,7 @@ def test_a_single_source_is_split_by_classes(run):
     for trained, scored in pairs:
         assert sorted(trained + scored) == ["finance", "law", "medicine", "music"]
     assert pairs[0] == pairs[2][::-1]
+    assert "On halves of the only" in zerog_bench.build_tables("results/s")["selection"].render()
     assert fits()[-1] == ("beta", [("beta", ("music", "medicine", "finance", "law"))])
 
 
@@ -156,6 +157,28 @@ def test_choices_that_differ_by_target_make_one_row(run):
         [False, True],
     ]
     assert "sensitivity" not in tables
+
+
+def test_beside_a_plain_row_each_says_what_it_is(run, workdir):
+    run('good_on = ["", "alpha"]', spec={"uses_sources": False})
+    (workdir / "plain.toml").write_text(
+        'splits = [{target = "gamma"}]\nmethods = [{name = "knack"}]'
+    )
+    zerog_bench.run("plain.toml", out="results/s")
+
+    def table(**options):
+        return zerog_bench.build_tables("results/s", rows="knack", **options)["in-domain"]
+
+    assert sorted(table().frame.index[1:]) == ["knack (good_on=)", "knack (selected)"]
+    assert "Sources of knack (selected):" in table().render()
+    with pytest.raises(UsageError, match="fits several rows"):
+        table(against="knack")
+
+
+def test_a_point_that_fails_is_named(run, monkeypatch):
+    monkeypatch.setattr(Knack, "predict", lambda self, target: 1 / 0)
+    (row,) = run("mood = [1, 2]").itertuples()
+    assert row.reason.endswith("by zero (With alpha held out, and {'mood': 1}.)")
 
 
 def test_a_target_without_sources_is_skipped(run):

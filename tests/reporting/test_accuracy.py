@@ -303,3 +303,9 @@ def test_a_bad_option_is_refused_with_a_way_out(record, main, options, message):
 def test_a_caption_does_not_repeat_an_encoder_that_names_its_row(record, main):
     table = main([record("a"), record("b"), record("b", encoder="x/big")])
     assert "Encoder: small, unless a row names another." in caption(table)
+
+
+def test_a_renamed_row_keeps_its_old_name_out_of_the_notes(record, main):
+    records = [record("secret"), record("b", splits=[("citeseer",)])]
+    text = main(records, rename={"secret": "Ours"}).render()
+    assert ("Sources of Ours:" in text, "secret" in text) == (True, False)

@@ -314,3 +314,10 @@ def test_no_sources_are_listed_for_a_row_that_had_none(record, table_of, name):
     notes = " ".join(table_of(name, [plain, record("zerog", target="wikics")]).background)
     assert "Sources of zerog: " in notes
     assert "The other rows had none." in notes
+
+
+def test_an_ablation_without_sources_keeps_its_splits_beside_one_with_them(record, table_of):
+    own = {"target": "pubmed", "splits": [("citeseer",)]}
+    records = [record("zerog"), record("zerog-less", listing={"ablation_of": "zerog"})]
+    records += [record("a", 70, **own), record("a-less", listing={"ablation_of": "a"}, **own)]
+    assert table_of("ablations", records).frame.loc["a-less (change)", "pubmed"] == -10

@@ -228,7 +228,7 @@ def _record_of(error: BaseException, prepared: PreparedCell, hardware: Hardware)
     return prepared.record(
         "failed",
         hardware.precision,
-        reason=reason,
+        reason=" ".join([reason, *getattr(error, "__notes__", ())]),
         traceback="".join(traceback.format_exception(error)),
         hardware=hardware.describe(),
         versions=package_versions(),

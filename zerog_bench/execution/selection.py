@@ -1,6 +1,7 @@
 """Chooses a point of a grid by its score on held-out sources. The target is never read here."""
 
 import logging
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +35,7 @@ def select(
     metric = task.spec.facts.metrics[0]
     points = [{key: as_json(c.settings)[key] for key in planned.cell.select} for c in configs]
     scores: list[dict[str, float]] = [{} for _ in configs]
-    seconds = 0.0
+    start = time.perf_counter()
 
     def fit_key(number: int) -> str:
         ignored = planned.config.spec.prediction_settings
@@ -44,15 +45,20 @@ def select(
         # Every labelled node counts, since no result on this graph is reported as a test's.
         held_out = replace(held_out, splits=np.full(held_out.num_nodes, ""))
         for key, numbers in grouped(range(len(configs)), fit_key).items():
-            log.info("  Holding out %s, with %s", name, points[numbers[0]])
-            run = MethodRun(configs[numbers[0]], prepared.encoder, seed, hardware)
-            trial = TaskRun(task, held_out, run, seed)
-            seconds += run.fit(training, checkpoints / f"{fold}-{key}").seconds
-            for number in numbers:
-                answer = run.predict(trial.target, configs[number].settings, call=trial.call)
-                scores[number][name] = trial.score(answer.result).scores["all"].metrics[metric.name]
-                seconds += answer.seconds
+            about = f"{name} held out, and {points[numbers[0]]}"
+            log.info("  Trying with %s", about)
+            try:
+                run = MethodRun(configs[numbers[0]], prepared.encoder, seed, hardware)
+                trial = TaskRun(task, held_out, run, seed)
+                run.fit(training, checkpoints / f"{fold}-{key}")
+                for n in numbers:
+                    answer = run.predict(trial.target, configs[n].settings, call=trial.call).result
+                    scores[n][name] = trial.score(answer).scores["all"].metrics[metric.name]
+            except Exception as error:
+                error.add_note(f"(With {about}.)")
+                raise
             run.files_read()  # So that the result does not depend on this fit's checkpoints.
+    seconds = time.perf_counter() - start
     trials = [Trial(settings=p, scores=own) for p, own in zip(points, scores, strict=True)]
     best = max(range(len(trials)), key=lambda number: metric.sign * trials[number].score)
     log.info("  Chose %s", points[best])

@@ -86,8 +86,16 @@ def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) ->
     ]
     whose, rest = "", ""
     if len(trained) < len(rows):
-        # One method's rows go by the name that they share.
-        whose = f" of {', '.join(dict.fromkeys(row.listing.display_name for row in trained))}"
+        # One method's rows go by the name that they share, unless that would mean another row too.
+        others = {row.listing.display_name for row in rows if row not in trained}
+        owners = (
+            shared
+            if (shared := row.listing.display_name) not in others
+            and f"{row.display_name} (".startswith(f"{shared} (")
+            else row.display_name
+            for row in trained
+        )
+        whose = f" of {', '.join(dict.fromkeys(owners))}"
         rest = " The other rows had none."
     return f"Sources{whose}: {'; '.join(parts)}.{rest}"
 

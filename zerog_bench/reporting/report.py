@@ -80,7 +80,7 @@ class Report:
                 elif options.tables:
                     hint = (
                         f" Try --task {' or '.join(of_tasks)}."
-                        if of_tasks and not options.task
+                        if of_tasks and not (options.task or results.all_rows)
                         else ""
                     )
                     log.warning("These records hold nothing for the table '%s'.%s", name, hint)

@@ -125,12 +125,15 @@ def _distinct_names(records: Sequence[Record], name: Callable[[Listing], str]) -
 def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
     """For each record, what tells it from its rivals; with or without settings at their default."""
     identities = [_identity(record) for record in rivals]
+    # Beside a selected row, a plain one names its values, so that neither has the bare name.
+    selected = {name for record in rivals for name in record.cell.select}
     details = []
     for record, identity in zip(rivals, identities, strict=True):
-        chosen = record.cell.changed | record.listing.grid | record.cell.select
-        parts = []
+        chosen = {*record.cell.changed, *record.listing.grid, *selected}
+        brief = record.cell.select if len(rivals) > 1 and not defaults else {}
+        parts = ["selected"] if brief else []
         for name, value in identity.items():
-            if all(other.get(name) == value for other in identities):
+            if name in brief or all(other.get(name) == value for other in identities):
                 continue
             if name == "encoder" and value:
                 parts.append(value if defaults else short_name(value))

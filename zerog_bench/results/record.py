@@ -304,7 +304,7 @@ class Selection(_Part):
     chosen: dict[str, Any]
     trials: tuple[Trial, ...]
     seconds: float
-    """Of all the trials. `fit_seconds` is that of the last fit alone."""
+    """As they passed during the trials, with no charge for cached embeddings."""
 
 
 class Record(_Part):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from zerog_bench.reporting.rows import spell
 from zerog_bench.results.merging import fingerprint_digest
-from zerog_bench.results.record import Record
+from zerog_bench.results.record import Record, Trial
 
 
 class Provenance:
@@ -48,6 +48,7 @@ def _facts(record: Record) -> dict[str, object]:
         "Sample": (sample := record.scored_sample) and f"at most {sample.size} nodes",
         "Settings": _assignments(record.settings),
         "Chosen on the sources": record.selection and _assignments(record.selection.chosen),
+        "Held-out scores": record.selection and "; ".join(map(_trial, record.selection.trials)),
         "Encoder": cell.encoder and f"{cell.encoder}, {record.max_tokens} tokens",
         "Precision": made and made.precision,
         "Training": training and f"{training.steps:,} of {training.planned_steps:,} steps",
@@ -57,6 +58,11 @@ def _facts(record: Record) -> dict[str, object]:
         "Fingerprint": fingerprint_digest(record),
         "Record": f"records/{record.stem}.json",
     }
+
+
+def _trial(trial: Trial) -> str:
+    scores = ", ".join(f"{score:.2f} on {name}" for name, score in trial.scores.items())
+    return f"{_assignments(trial.settings)}: {scores}"
 
 
 def _assignments(settings: dict[str, object]) -> str:
