@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import zerog_bench
-from zerog_bench.results.published import FOLDER
 from zerog_bench.results.store import Store
 
 FORMAT_1 = Path(__file__).with_name("format-1")
+EVERY_METHOD = Path(__file__).with_name("format-1-open")
 WITH_PLUGIN = Path(__file__).with_name("format-1-plugin")
 COLUMNS_OF_FORMAT_1 = (
     "method,label,settings,sources,target,seed,status,accuracy,macro_f1,fit_seconds,epoch_seconds,"
@@ -42,7 +42,7 @@ def holds(new, old):
     return new == old
 
 
-@pytest.mark.parametrize(("folder", "count"), [(FORMAT_1, 2), (FOLDER, 158)])
+@pytest.mark.parametrize(("folder", "count"), [(FORMAT_1, 2), (EVERY_METHOD, 23)])
 def test_format_1_opens_whole(folder, count):
     files = {path.stem: json.loads(path.read_bytes()) for path in folder.glob("records/*.json")}
     stored = {stem: old for stem, old in files.items() if old["format"] == 1}
