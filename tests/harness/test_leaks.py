@@ -123,7 +123,8 @@ def test_shared_classes_are_noted_and_not_refused(run):
 def test_the_published_overlaps_are_those_of_the_graphs(shared):
     catalog = Catalog(shared / "graphs")
     checks, records = SplitChecks(catalog), [r for r in published_records() if r.cell.sources]
-    for record in [r for r in records if r.nodes and "webkb" not in r.cell.target]:
+    # A link record scores no nodes, and the shared graphs lack WebKB.
+    for record in [r for r in records if r.correct and "webkb" not in r.cell.target]:
         target, *sources = map(catalog.add, (record.cell.target, *record.cell.sources))
         found, scored = checks.shared(target, sources), record.scored_nodes("test")
         assert record.overlap.texts["test"] == pytest.approx(100 * found.nodes[scored].mean())
