@@ -13,7 +13,7 @@ from zerog_bench.reporting import (
     Table,
     conditions,
     metric_title,
-    spell,
+    spell_settings,
 )
 
 
@@ -24,9 +24,8 @@ def table(results: Results) -> Table | None:
     for row in rows:
         trials = next(record.selection.trials for record in row.records if record.selection)
         for number, trial in enumerate(trials):
-            name = ", ".join(f"{key}={spell(value)}" for key, value in trial.settings.items())
             entries = [_entry(results.runs(row, column), number) for column in columns]
-            lines.append(Line(name, entries, block=row.display_name))
+            lines.append(Line(spell_settings(trial.settings), entries, block=row.display_name))
     if not columns:
         return None
     names, proper = results.column_names(columns), results.column_display_names(columns)

@@ -13,7 +13,7 @@ from zerog_bench.reporting.figure import Figure, figure_text
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.report import build_figures, build_tables, write_report
 from zerog_bench.reporting.results import Results
-from zerog_bench.reporting.rows import Row, spell
+from zerog_bench.reporting.rows import Row, spell_settings
 from zerog_bench.reporting.runs import Runs
 from zerog_bench.reporting.scores import Detail, accuracy_table, row_line
 from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
@@ -48,7 +48,7 @@ __all__ = [
     "row_line",
     "sources",
     "sources_note",
-    "spell",
+    "spell_settings",
     "transform_table",
     "write_report",
 ]

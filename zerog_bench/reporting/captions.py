@@ -86,18 +86,18 @@ def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) ->
     ]
     whose, rest = "", ""
     if len(trained) < len(rows):
-        # One method's rows go by the name that they share, unless that would mean another row too.
         others = {row.listing.display_name for row in rows if row not in trained}
-        owners = (
-            shared
-            if (shared := row.listing.display_name) not in others
-            and f"{row.display_name} (".startswith(f"{shared} (")
-            else row.display_name
-            for row in trained
-        )
+        owners = (_family_name(row, others) for row in trained)
         whose = f" of {', '.join(dict.fromkeys(owners))}"
         rest = " The other rows had none."
     return f"Sources{whose}: {'; '.join(parts)}.{rest}"
+
+
+def _family_name(row: Row, taken: set[str]) -> str:
+    """The name that one method's rows share, unless it means another row too or was replaced."""
+    shared = row.listing.display_name
+    has_details = row.display_name.startswith(f"{shared} (")
+    return shared if has_details and shared not in taken else row.display_name
 
 
 def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:

@@ -1,7 +1,7 @@
 """The rows of the tables: one method with its settings, under a name that no other row has."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,6 +67,11 @@ def spell(value: Any) -> str:
     )
 
 
+def spell_settings(settings: Mapping[str, Any]) -> str:
+    """As in `rank=4, rounds=2`."""
+    return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
+
+
 def numbered(names: Sequence[str]) -> list[str]:
     """The names, with a number after each that repeats an earlier one."""
     taken: list[str] = []
@@ -113,6 +118,8 @@ def _order(record: Record) -> tuple[Any, ...]:
 def _distinct_names(records: Sequence[Record], name: Callable[[Listing], str]) -> list[str]:
     names = [name(record.listing) for record in records]
     for shared, places in grouped(range(len(names)), names.__getitem__).items():
+        if len(places) == 1:
+            continue
         rivals = [records[place] for place in places]
         details = _details(rivals, defaults=False)
         if len(set(details)) < len(details):
@@ -130,7 +137,7 @@ def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
     details = []
     for record, identity in zip(rivals, identities, strict=True):
         chosen = {*record.cell.changed, *record.listing.grid, *selected}
-        brief = record.cell.select if len(rivals) > 1 and not defaults else {}
+        brief = {} if defaults else record.cell.select
         parts = ["selected"] if brief else []
         for name, value in identity.items():
             if name in brief or all(other.get(name) == value for other in identities):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from zerog_bench.reporting.rows import spell
+from zerog_bench.reporting.rows import spell_settings
 from zerog_bench.results.merging import fingerprint_digest
 from zerog_bench.results.record import Record, Trial
 
@@ -46,8 +46,8 @@ def _facts(record: Record) -> dict[str, object]:
         "Status": record.reason and f"{record.status}: {record.reason}",
         **scores,
         "Sample": (sample := record.scored_sample) and f"at most {sample.size} nodes",
-        "Settings": _assignments(record.settings),
-        "Chosen on the sources": record.selection and _assignments(record.selection.chosen),
+        "Settings": spell_settings(record.settings),
+        "Chosen on the sources": record.selection and spell_settings(record.selection.chosen),
         "Held-out scores": record.selection and "; ".join(map(_trial, record.selection.trials)),
         "Encoder": cell.encoder and f"{cell.encoder}, {record.max_tokens} tokens",
         "Precision": made and made.precision,
@@ -62,8 +62,4 @@ def _facts(record: Record) -> dict[str, object]:
 
 def _trial(trial: Trial) -> str:
     scores = ", ".join(f"{score:.2f} on {name}" for name, score in trial.scores.items())
-    return f"{_assignments(trial.settings)}: {scores}"
-
-
-def _assignments(settings: dict[str, object]) -> str:
-    return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
+    return f"{spell_settings(trial.settings)}: {scores}"
