@@ -52,7 +52,7 @@ def _binned(values: NDArray[np.int64], bins: dict[int, str]) -> Groups:
 def _table(results: Results, title: str, group: Callable[[NodeResults], Groups]) -> Table | None:
     if (column := fullest_split(results)) is None:
         return None
-    rows = sorted(results.rows, key=lambda row: row.listing.semi_supervised)
+    rows = sorted(results.rows, key=lambda row: row.block)
     rows = [row for row in rows if results.runs(row, column)]
     known, scope = _nodes_by_graph(results, column), results.scope
     finished = (record for row in rows for record in results.runs(row, column).finished)

@@ -57,7 +57,7 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
 def parameters(results: Results) -> Table | None:
     columns = results.columns(results.rows)
     lines = []
-    for row in sorted(results.rows, key=lambda row: row.listing.semi_supervised):
+    for row in sorted(results.rows, key=lambda row: row.block):
         if runs := [some for column in columns if (some := results.runs(row, column))]:
             lines.append(row_line(row, [_largest(runs, count) for count in _COUNTS]))
     if not lines:
@@ -84,7 +84,7 @@ def lines_by_hardware(
     entries: Callable[[Row, Sequence[Runs]], Sequence[Entry]],
 ) -> dict[str, list[Line]]:
     """A block for each kind of hardware. `entries` gets a row's runs there, one for each column."""
-    rows = sorted(results.rows, key=lambda row: row.listing.semi_supervised)
+    rows = sorted(results.rows, key=lambda row: row.block)
     timed = {row: [results.timed_runs(row, column) for column in columns] for row in rows}
     used = {row: {hardware for runs in timed[row] for hardware in runs} for row in rows}
     machines = sorted(set().union(*used.values()))

@@ -12,7 +12,7 @@ import zerog_datasets
 from zerog_bench.plugins.registry import registry
 
 pytestmark = pytest.mark.usefixtures("real_upstream")
-METHODS = ["llm", "llm-gnn", "llm-bp"]
+METHODS = ["llm", "llm-gnn", "llm-bp", "attune-llm"]
 RECORDED = {f"{method}.model": "recorded:gpt-3.5-turbo" for method in METHODS}
 
 
@@ -81,7 +81,7 @@ def test_the_true_labels_in_the_files_reach_no_method(real_upstream, monkeypatch
     registry.cache_clear()
 
     assert answers("falsified") == honest
-    assert len(honest) == 3
+    assert len(honest) == len(METHODS)
     assert Path("falsified-data/downloads", name).read_bytes() == content
 
 

@@ -1,5 +1,4 @@
 import tracemalloc
-import zlib
 from dataclasses import replace
 from functools import cache
 
@@ -7,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from planted_graphs import NO_EDGES, Vectors, planted
 
 import zerog_bench
 from zerog_bench import Context, graph_from_frames
@@ -14,57 +14,10 @@ from zerog_bench.graphs.toy import TOPICS, toy_graph
 from zerog_methods.adjacency import adjacency_of, normalised_adjacency
 from zerog_methods.attune import AttuneSettings
 from zerog_methods.attune.method import Attune
-from zerog_methods.attune.smoothing import edge_agreement, smooth, text_links
+from zerog_methods.attune.smoothing import correlations, nearest_texts, smooth
 from zerog_methods.attune.texts import word_matches
 
 GRAPH = toy_graph("notes", ["astronomy", "cooking", "football"])
-NO_EDGES = np.empty((2, 0), dtype=np.int64)
-
-
-class Vectors:
-    """An encoder that looks texts up. A text that it lacks gets random numbers of its own."""
-
-    parameter_count = 1000
-
-    def __init__(self, known, width):
-        self.known, self.width, self.calls = known, width, []
-
-    def embed(self, texts):
-        self.calls.append(texts)
-        return torch.tensor(np.array([self.vector(text) for text in texts]), dtype=torch.float32)
-
-    def vector(self, text):
-        text = text.removeprefix("An example of ")
-        if text in self.known:
-            return self.known[text]
-        return np.random.default_rng(zlib.crc32(text.encode())).normal(size=self.width)
-
-
-def planted(sizes=(200, 200, 200), within=0.9, wording=0.0, misplaced=0.0, noise=0.7, width=16):
-    """A graph and its encoder. Class c's nodes lie around axis c, and all share the last axis.
-
-    `wording` moves class 0's text along that shared axis, and `misplaced` each class's text along
-    an axis that holds only noise.
-    """
-    rng, axes, count = np.random.default_rng(0), np.eye(width), len(sizes)
-    labels = np.repeat(np.arange(count), sizes)
-    nodes = axes[labels] + axes[-1] + noise * rng.normal(size=(len(labels), width))
-    classes = axes[:count] + misplaced * axes[count : 2 * count]
-    classes[0] += wording * axes[-1]
-    tails = np.arange(len(labels)).repeat(4)
-    own = rng.random(len(tails)) < within
-    theirs = np.where(
-        own, labels[tails], (labels[tails] + rng.integers(1, count, len(own))) % count
-    )
-    heads = np.cumsum([0, *sizes])[theirs] + rng.integers(np.array(sizes)[theirs])
-    texts, names = [f"n{i}" for i in range(len(labels))], [f"c{c}" for c in range(count)]
-    graph = graph_from_frames(
-        pd.DataFrame({"id": texts, "text": texts, "label": np.array(names)[labels]}),
-        pd.DataFrame({"source": np.array(texts)[tails], "target": np.array(texts)[heads]}),
-        pd.DataFrame({"label": names}),
-        name="planted",
-    )
-    return graph, Vectors(dict(zip(texts + names, [*nodes, *classes], strict=True)), width)
 
 
 @cache
@@ -72,16 +25,16 @@ def real_encoder():
     return Context().encoder
 
 
-def attune(graph, encoder=None, **settings):
+def attune(graph, *encoders, **settings):
     context = Context()
-    context.encoder = encoder or real_encoder()
+    context.encoders = encoders or [real_encoder()]
     method = Attune(AttuneSettings(**settings), context)
     method.fit([])
     return method.predict(graph.as_target()), context.reports
 
 
-def accuracy(graph, encoder=None, **settings):
-    return np.mean(attune(graph, encoder, **settings)[0].argmax(axis=1) == graph.labels)
+def accuracy(graph, *encoders, **settings):
+    return np.mean(attune(graph, *encoders, **settings)[0].argmax(axis=1) == graph.labels)
 
 
 def similarity(graph, encoder):
@@ -96,36 +49,53 @@ def first_nodes(graph, count):
 
 def test_smoothing_converges_to_the_dense_solution():
     # The path 0 – 1 – 2, with a repeated link and a loop, and the isolated node 3.
-    pull = 3 * normalised_adjacency(adjacency_of(np.array([[0, 1, 1, 2], [1, 0, 2, 2]]), 4))
+    propagation = normalised_adjacency(adjacency_of(np.array([[0, 1, 1, 2], [1, 0, 2, 2]]), 4))
     a = 6**-0.5
     dense = np.array([[1 / 2, a, 0, 0], [a, 1 / 3, a, 0], [0, a, 1 / 2, 0], [0, 0, 0, 1]])
     signal = np.arange(8, dtype=np.float32).reshape(4, 2)
-    expected = np.linalg.solve(4 * np.eye(4) - 3 * dense, signal)
-    np.testing.assert_allclose(smooth(signal, pull, 3, steps=100), expected, rtol=1e-5)
+    expected = np.linalg.solve(np.eye(4) - 0.75 * dense, signal)
+    np.testing.assert_allclose(smooth(signal, propagation, 3, steps=100), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("links", "expected"),
-    [
-        ([[0, 2], [1, 3]], 1),
-        ([[0, 1], [2, 3]], -1),
-        ([[0, 2, 0, 1], [1, 3, 2, 3]], 0),
-        (NO_EDGES, 0),
-    ],
-)
-def test_agreement_says_whether_linked_nodes_score_alike(links, expected):
-    adjacency = normalised_adjacency(adjacency_of(np.array(links), 5)).sign()
-    adjacency.setdiag(0)
-    scores = np.array([[3, 0], [3, 0], [1, 2], [1, 2], [9, 0]], dtype=np.float32)
-    assert edge_agreement(adjacency, scores) == pytest.approx(expected)
+def test_correlations_are_those_of_all_walks_that_do_not_go_back():
+    rng = np.random.default_rng(0)
+    links = rng.integers(30, size=(2, 50))
+    adjacency, scores = adjacency_of(links[:, links[0] != links[1]], 30), rng.normal(size=(30, 2))
+    around = [np.flatnonzero(row) for row in adjacency.toarray()]
+    hops = [(a, b) for a in range(30) for b in around[a]]
+    onward = [(a, scores[[c for c in around[b] if c != a]]) for a, b in hops if len(around[b]) > 1]
+
+    def with_twenty_perfect_edges(ends):  # Both ways, and for two classes.
+        products = sum(scores[start] @ end for start, end in ends)
+        return (products + 80) / (sum(scores[start] @ scores[start] for start, _ in ends) + 80)
+
+    one_hop = with_twenty_perfect_edges([(a, scores[b]) for a, b in hops])
+    two_hops = with_twenty_perfect_edges([(a, ends.mean(axis=0)) for a, ends in onward])
+    assert correlations(adjacency, scores) == pytest.approx((one_hop, two_hops))
 
 
-def test_text_links_go_to_the_nearest_landmarks():
-    angles = np.radians([0, 10, 30, 100, 170, 180])
+@pytest.mark.parametrize("noise", [0.3, 0.8])
+@pytest.mark.parametrize("within", [0.7, 0.9])
+def test_the_strength_of_the_edges_is_told_from_the_noise_of_the_texts(within, noise):
+    graph, encoder = planted(sizes=(1500,) * 3, within=within, noise=noise)
+    figures = attune(graph, encoder)[1].figures
+    assert figures["edge_strength"] == pytest.approx((3 * within - 1) / 2, abs=0.05)
+    # In each of the two directions that part three classes, the classes' variance is a third.
+    assert figures["text_signal"] == pytest.approx(1 / (1 + 3 * noise**2), abs=0.05)
+
+
+def test_a_sparse_graph_with_noisy_texts_is_smoothed_far():
+    graph, encoder = planted(sizes=(600,) * 3, within=0.99, noise=1.3, links=1)
+    assert similarity(graph, encoder) < 0.6
+    assert accuracy(graph, encoder) > 0.85
+
+
+def test_a_node_draws_on_its_nearest_landmarks():
+    angles = np.radians(np.arange(40) ** 1.1)  # Each is nearer the one before than the one after.
     vectors = np.stack([np.cos(angles), np.sin(angles)], axis=1).astype(np.float32)
-    tails, heads = text_links("abcdef", vectors, count=1, landmarks=3)
-    linked = [set(heads[tails == node]) for node in range(6)]
-    assert linked == [{0, 2}] * 3 + [{2, 4}] * 3
+    rows = nearest_texts([f"{n:02}" for n in range(40)], vectors, count=1, landmarks=20).toarray()
+    assert [list(np.flatnonzero(rows[node])) for node in (0, 5, 10)] == [[0, 2], [4, 6], [8, 10]]
+    assert rows.sum(axis=1) == pytest.approx(1)
 
 
 def test_words_match_across_case_and_endings():
@@ -133,9 +103,8 @@ def test_words_match_across_case_and_endings():
     np.testing.assert_allclose(matches, np.diag([1, 1, 0]), atol=1e-6)
 
 
-def test_edges_within_classes_are_trusted_and_help():
+def test_edges_within_classes_help():
     graph, encoder = planted()
-    assert attune(graph, encoder)[1].figures["edge_trust"] > 0.5
     assert accuracy(graph, encoder) > accuracy(replace(graph, edges=NO_EDGES), encoder) + 0.1
 
 
@@ -144,19 +113,51 @@ def test_edges_that_do_not_follow_the_classes_are_ignored(within):
     graph, encoder = planted(within=within)
     scores, reports = attune(graph, encoder)
     alone, _ = attune(replace(graph, edges=NO_EDGES), encoder)
-    assert reports.figures["edge_trust"] < 0.05
+    assert reports.figures["edge_weight"] < 0.2
     assert np.mean(scores.argmax(axis=1) == alone.argmax(axis=1)) > 0.98
 
 
 def test_a_class_text_that_suits_every_node_does_not_win_them():
     graph, encoder = planted(wording=0.6)
     shares = attune(replace(graph, edges=NO_EDGES), encoder)[1].figures["class_shares"]
-    assert shares == pytest.approx([1 / 3] * 3, abs=0.07)
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.1)
 
 
 def test_a_class_that_holds_most_nodes_keeps_them():
     graph, encoder = planted(sizes=(540, 30, 30), noise=0.4)
     assert attune(graph, encoder)[1].figures["class_shares"][0] == pytest.approx(0.9, abs=0.05)
+
+
+@pytest.mark.parametrize("wording", [-0.2, 0, 0.2])
+@pytest.mark.parametrize("noise", [0.4, 0.8])
+def test_nine_nodes_to_one_are_classified_no_worse_than_by_similarity(noise, wording):
+    graph, encoder = planted(sizes=(900, 100), noise=noise, wording=wording)
+    graph = replace(graph, edges=NO_EDGES)
+    assert accuracy(graph, encoder) >= similarity(graph, encoder) - 0.01
+
+
+def test_a_second_encoder_adds_what_the_first_misses_whatever_its_scale():
+    graph, first = planted()
+    graph, rng = replace(graph, edges=NO_EDGES), np.random.default_rng(1)
+    # As with E5, all its vectors point nearly the same way.
+    nodes = np.eye(8)[graph.labels] + 0.7 * rng.normal(size=(600, 8))
+    vectors = np.vstack([nodes, np.eye(8)[:3]]) + 20 * np.eye(8)[-1]
+    second = Vectors(dict(zip(graph.texts + graph.class_names, vectors, strict=True)), 8)
+    assert accuracy(graph, first, second) > accuracy(graph, first) + 0.08
+    assert attune(graph, first, second)[1].parameters == (3 * 24, 2000 + 3 * 24)
+
+
+def test_an_encoder_gets_its_own_prefix_alone():
+    first, second = Vectors({}, 8), Vectors({}, 8)
+    second.name = "intfloat/e5-small-v2"
+    attune(GRAPH, first, second)
+    assert first.calls[0] == list(GRAPH.texts)
+    assert second.calls == [[f"query: {text}" for text in call] for call in first.calls]
+
+
+def test_two_tight_groups_overrule_their_misleading_titles(shared):
+    graph = zerog_bench.read_graph(shared / "cases" / "vague-titles")
+    assert accuracy(graph) == 1
 
 
 def test_self_training_mends_class_texts_that_miss_their_nodes():

@@ -17,7 +17,7 @@ def small(method, encoder):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_keeps_the_contract(method, device, tiny_encoder):
     report = zerog_bench.check(method, settings=small(method, tiny_encoder), device=device)
-    waived = ["It declares has_parameters=False."] * method.startswith("llm")
+    waived = ["It declares has_parameters=False."] * ("llm" in method)
     assert list(report[report.status != "ok"].advice) == waived
 
 
@@ -30,7 +30,7 @@ def test_the_methods_with_embed_keep_it_in_the_other_tasks(method, task, tiny_en
 
 @needs_gpu
 @pytest.mark.parametrize("precision", ["fp32", "auto"])
-@pytest.mark.parametrize("method", [name for name in METHODS if not name.startswith("llm")])
+@pytest.mark.parametrize("method", [name for name in METHODS if "llm" not in name])
 def test_every_method_runs_a_cell_on_cuda(method, precision, tiny_encoder, workdir):
     settings = small(method, tiny_encoder)
     if "max_steps" in registry().methods[method].settings.model_fields:

@@ -4,9 +4,10 @@ import logging
 
 import pandas as pd
 
+from zerog_bench.errors import Unavailable
 from zerog_bench.execution.sweep import open_store
 from zerog_bench.graphs.io.downloads import missing_files
-from zerog_bench.models.encoder.files import DOWNLOAD_BYTES
+from zerog_bench.models.encoder.files import DOWNLOAD_BYTES, find_encoder
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
@@ -72,8 +73,12 @@ def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None
     if replies := declared_replies(prepared.planned.config, cell.target):
         files += missing_files([replies.file], catalog.data_dir)
     sizes = {file.name: file.size for file in files}
-    if cell.encoder and not prepared.encoder:
-        sizes[cell.encoder] = DOWNLOAD_BYTES.get(cell.encoder)
+    config = prepared.planned.config
+    for name in () if prepared.encoder else config.encoders:
+        try:
+            find_encoder(name, download=False, trust_remote_code=config.trust_remote_code)
+        except Unavailable:
+            sizes[name] = DOWNLOAD_BYTES.get(name)
     return sizes
 
 

@@ -73,7 +73,7 @@ class MethodRun:
             cache_dir() / "embeddings",
             cache_dir() / "encoders",
         ]
-        self._known += [encoder.folder] if encoder else []
+        self._known += [files.folder for files in encoder.with_further] if encoder else []
         self._read_before_resuming: dict[str, str] = {}
         # A module is imported once, so a change of folder in it could hold for one job only.
         with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._reads.watching():
@@ -85,7 +85,7 @@ class MethodRun:
             _warm_up(hardware)
         if self.spec.uses_encoder:
             # Libraries are imported before anything is seeded or metered.
-            _ = self.context.encoder
+            _ = self.context.encoders
             if metered:
                 import_module("zerog_bench.models.encoder.loading")
                 import_module("zerog_bench.models.encoder.trainable")

@@ -26,7 +26,7 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
     A record whose method is not registered now keeps the mark that it has.
     """
     data = {name: graph.digest for cell in cells for name, graph in cell.graphs.items()}
-    encoders = {cell.cell.encoder: cell.encoder.revision for cell in cells if cell.encoder}
+    encoders = {c.cell.encoder: c.encoder.joint_revision for c in cells if c.encoder}
     overrides, count = Overrides(), 0
     finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
     apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens", "prefix")

@@ -72,8 +72,8 @@ class SplitChecks:
                 raise UsageError(found.texts)
             if found.classes and with_classes:
                 raise UsageError(found.classes)
-            if encoder:
-                self._check_readable(self._graph(name), encoder, with_classes)
+            for files in encoder.with_further if encoder else ():
+                self._check_readable(self._graph(name), files, with_classes)
             if found.edges:
                 self._warn(found.edges)
 

@@ -57,7 +57,7 @@ def fingerprint(
         data[replies.file] = digest(replies.by_node)
     return Fingerprint(
         data=data,
-        encoder=encoder.revision if encoder else None,
+        encoder=encoder.joint_revision if encoder else None,
         precision=None,
         files=files,
         code=code.digest,

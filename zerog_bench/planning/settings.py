@@ -18,6 +18,7 @@ from zerog_bench.planning.suite import Suite, merged
 from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec, Settings
+from zerog_bench.results.record import BETWEEN_ENCODERS
 from zerog_bench.system.secrets import redact
 
 log = logging.getLogger(__name__)
@@ -32,27 +33,37 @@ class MethodConfig:
 
     spec: MethodSpec
     settings: Settings
-    encoder: str | None
-    """None for a method that uses none."""
+    encoders: tuple[str, ...]
+    """Empty for a method that uses none."""
     max_tokens: int
     prefix: str
     trust_remote_code: bool
     code: Code
 
+    @property
+    def encoder(self) -> str | None:
+        """As a record names it."""
+        return BETWEEN_ENCODERS.join(self.encoders) or None
+
     def encoder_files(self, *, download: bool = True) -> EncoderFiles | None:
-        if self.encoder is None:
-            return None
         trust = self.trust_remote_code
-        return find_encoder(self.encoder, download=download, trust_remote_code=trust)
+        found = [find_encoder(n, download=download, trust_remote_code=trust) for n in self.encoders]
+        return replace(found[0], further=tuple(found[1:])) if found else None
 
     def with_one_spelling(self) -> "MethodConfig":
         """So that `./model` and the whole path of `model` give the same cells."""
-        encoder, settings = self.encoder and one_spelling(self.encoder), self.settings
+        settings = self.settings
         if "encoder" in changed_settings(self.spec, settings) and (
             own := vars(settings)["encoder"]
         ):
-            settings = settings.model_copy(update={"encoder": type(own)(one_spelling(str(own)))})
-        return replace(self, settings=settings, encoder=encoder)
+            names = [one_spelling(name) for name in _encoder_names(own)]
+            spelt = type(own)(names if isinstance(own, list | tuple) else names[0])
+            settings = settings.model_copy(update={"encoder": spelt})
+        return replace(self, settings=settings, encoders=tuple(map(one_spelling, self.encoders)))
+
+
+def _encoder_names(setting: object) -> tuple[str, ...]:
+    return tuple(map(str, setting if isinstance(setting, list | tuple) else [setting]))
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
@@ -113,8 +124,8 @@ class Overrides:
         """`suite` comes from `apply`, and `stated` holds the settings that `--set` may override."""
         registry().methods.check_unambiguous(spec.name)
         settings = self._settings(spec, stated)
-        encoder = str(getattr(settings, "encoder", None) or suite.encoder)
-        is_the_suites = one_spelling(encoder) == one_spelling(suite.encoder)
+        encoders = _encoder_names(getattr(settings, "encoder", None) or suite.encoder)
+        is_the_suites = one_spelling(encoders[0]) == one_spelling(suite.encoder)
         if spec.name not in self._codes:
             declared = (spec.semi_supervised, spec.may_abstain, spec.prediction_settings)
             provider = registry().methods.providers[spec.name]
@@ -122,7 +133,7 @@ class Overrides:
         return MethodConfig(
             spec,
             settings,
-            encoder if spec.uses_encoder else None,
+            encoders if spec.uses_encoder else (),
             suite.max_tokens,
             suite.prefix if spec.uses_encoder and is_the_suites else "",
             suite.trust_remote_code,
@@ -219,5 +230,7 @@ def _typed(spec: MethodSpec, path: list[str], value: Any) -> Any:
         return Path(value).expanduser()
     if field.annotation != str | None and value not in get_args(field.annotation):
         with suppress(tomllib.TOMLDecodeError):
-            return tomllib.loads(f"value = {value}")["value"]
+            read = tomllib.loads(f"value = {value}")["value"]
+            # An encoder's folder may have a name such as 2024.
+            return value if path == ["encoder"] and not isinstance(read, list) else read
     return value

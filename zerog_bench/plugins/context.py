@@ -81,16 +81,23 @@ class Context:
 
     @cached_property
     def encoder(self) -> "Encoder":
-        """The frozen text encoder."""
+        """The frozen text encoder; of several, the first."""
+        return self.encoders[0]
+
+    @cached_property
+    def encoders(self) -> list["Encoder"]:
+        """One for each name in the method's `encoder` setting, or else the suite's alone."""
         if self._encoder is None:
             raise UsageError("The method asks for the encoder but declares uses_encoder=False.")
         with self.untimed():
             from zerog_bench.models.encoder.frozen import Encoder
 
             files = find_encoder(self._encoder) if isinstance(self._encoder, str) else self._encoder
-            return Encoder(
-                files, self._max_tokens, self._prefix, self.hardware, self.clock, self._metered
-            )
+            prefixes = [self._prefix] + [""] * len(files.further)
+            return [
+                Encoder(one, self._max_tokens, prefix, self.hardware, self.clock, self._metered)
+                for one, prefix in zip(files.with_further, prefixes, strict=True)
+            ]
 
     @property
     def language_model(self) -> LanguageModel:

@@ -26,6 +26,7 @@ class Settings(BaseModel):
     """The base of a method's typed settings. Every field needs a default.
 
     A field named `encoder`, when it is not None, replaces the suite's encoder for that method.
+    It may hold a list, whose models are then `context.encoders`.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

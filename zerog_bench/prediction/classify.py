@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from zerog_bench.models.encoder.files import DEFAULT_ENCODER
 from zerog_bench.planning.catalog import Catalog, GraphRef
 from zerog_bench.planning.suite import as_list
 from zerog_bench.prediction.fits import FitRequest, explaining_failures, fit_method, load_fit
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_METHOD = "attune"
 DEFAULT_WITH_SOURCES = "zerog"
+ATTUNE_ENCODERS = (DEFAULT_ENCODER, "intfloat/e5-small-v2")
 
 
 def predict(
@@ -41,10 +43,13 @@ def predict(
     stored = catalog.stored(catalog.add(graph))
     folder = Path(fit).expanduser().absolute() if fit else None
     default = DEFAULT_WITH_SOURCES if sources else "" if folder else DEFAULT_METHOD
+    method, settings = method or default, dict(settings or {})
+    if method == "attune" and settings.keys().isdisjoint(["encoder", "attune.encoder"]):
+        settings["attune.encoder"] = ATTUNE_ENCODERS
     request = FitRequest(
-        method=method or default,
+        method=method,
         sources=sources,
-        settings=settings or {},
+        settings=settings,
         seed=seed,
         device=device,
         precision=precision,

@@ -77,7 +77,7 @@ def fit_method(
         method=spec.name,
         settings=as_json(config.settings),
         encoder=config.encoder,
-        encoder_revision=files and files.revision,
+        encoder_revision=files and files.joint_revision,
         max_tokens=config.max_tokens,
         prefix=config.prefix,
         seed=request.seed,
@@ -198,7 +198,7 @@ def load_fit(
     if len(spellings) > 1 or not metadata.is_like(metadata.model_copy(update=asked), config):
         raise UsageError(f"{folder} brings its own method and training settings: leave those out.")
     files = config.encoder_files()
-    if (files and files.revision) != metadata.encoder_revision:
+    if (files and files.joint_revision) != metadata.encoder_revision:
         raise UsageError(
             f"The encoder '{metadata.encoder}' has changed since {folder} was fitted, or the fit "
             "was made with another trust_remote_code."

@@ -7,7 +7,7 @@ from typing import Any
 
 from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.results.merging import grouped, newest
-from zerog_bench.results.record import Listing, Record
+from zerog_bench.results.record import BETWEEN_ENCODERS, Listing, Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,13 @@ class Row:
         """The settings that differ from the method's defaults."""
         cell = newest(self.records).cell
         return cell.changed | cell.open_choices
+
+    @property
+    def block(self) -> str:
+        """What the row has that a plain zero-shot method lacks. Tables sort and head rows by it."""
+        if self.listing.semi_supervised:
+            return "Semi-supervised"
+        return "Asks a language model" * any(record.language_model for record in self.records)
 
     def differences(self, other: "Row") -> list[str]:
         """The settings, and other parts of the identity, that tell the two rows apart."""
@@ -151,5 +158,6 @@ def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
 
 
 def short_name(encoder: str) -> str:
-    """An encoder's name without its owner or its parent folders."""
-    return encoder.rstrip("/").rpartition("/")[2] or encoder
+    """Each encoder's name without its owner or its parent folders."""
+    names = encoder.split(BETWEEN_ENCODERS)
+    return BETWEEN_ENCODERS.join(name.rstrip("/").rpartition("/")[2] or name for name in names)

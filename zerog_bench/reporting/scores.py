@@ -57,7 +57,7 @@ def accuracy_table(
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
     if not rows:
         return None
-    rows.sort(key=lambda row: row.listing.semi_supervised)
+    rows.sort(key=lambda row: row.block)
     options = results.options
     metrics = results.task.metrics[: None if options.macro_f1 or options.all_metrics else 1]
     causes = {column: results.why_rows_incomparable(rows, column) for column in columns}
@@ -155,7 +155,7 @@ def row_line(
         [replace(e, notes=tuple(n for n in e.notes if n not in shared)) for e in entries],
         display_name=row.display_name,
         latex_name=row.latex_name,
-        block="Semi-supervised" if row.listing.semi_supervised else "",
+        block=row.block,
         reference=row.listing.semi_supervised,
         citation=row.listing.citation,
         notes=(*shared, *notes),

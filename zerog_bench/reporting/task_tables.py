@@ -26,7 +26,7 @@ def task_tables(results: Results) -> dict[str, Table | None]:
 
 def transform_table(results: Results) -> Table | None:
     """Each row's scores on the plain targets, with those under each transform below them."""
-    rows = sorted(results.rows_of_any_transform, key=lambda row: row.listing.semi_supervised)
+    rows = sorted(results.rows_of_any_transform, key=lambda row: row.block)
     columns = [c for c in results.columns_of_any_transform if any(results.runs(r, c) for r in rows)]
     transforms = sorted({column.transform for column in columns} - {""}, key=_by_name_and_value)
     if not transforms or results.options.transform:

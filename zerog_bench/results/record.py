@@ -15,6 +15,7 @@ from zerog_bench.results.packing import unpack, unpack_integers
 from zerog_bench.system.files import digest, slug
 
 FORMAT = 2
+BETWEEN_ENCODERS = " + "
 DEFAULT_TASK = "zero-shot"
 
 Scope = Literal["test", "all"]
@@ -44,7 +45,7 @@ class Cell(_Part):
     changed: dict[str, Any] = {}
     """The settings that differ from the method's defaults."""
     encoder: str | None
-    """None, like `max_tokens`, for a method that uses no encoder."""
+    """None, like `max_tokens`, for a method that uses no encoder. Several names are joined."""
     max_tokens: int | None
     prefix: str = ""
     """What the suite puts before every text."""

@@ -19,6 +19,7 @@ DOWNLOAD_BYTES = {
     "sentence-transformers/all-mpnet-base-v2": 438_000_000,
     "google-bert/bert-base-uncased": 440_000_000,
     "FacebookAI/roberta-base": 499_000_000,
+    "intfloat/e5-small-v2": 133_000_000,
     "intfloat/e5-base-v2": 438_000_000,
 }
 """The weights of the built-in suites' encoders, so that a dry run needs no network to tell."""
@@ -40,6 +41,17 @@ class EncoderFiles:
     revision: str
     """A hash of the content, so that a copy in a folder equals its download."""
     trust_remote_code: bool = False
+    further: tuple["EncoderFiles", ...] = ()
+    """Where a method has several encoders, those after this one."""
+
+    @property
+    def with_further(self) -> tuple["EncoderFiles", ...]:
+        return (self, *self.further)
+
+    @property
+    def joint_revision(self) -> str:
+        revisions = [files.revision for files in self.with_further]
+        return digest(revisions) if self.further else self.revision
 
 
 def one_spelling(name: str) -> str:
