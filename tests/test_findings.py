@@ -11,6 +11,7 @@ from zerog_bench.results.published import published_records
 DOCS = Path(__file__).parents[1] / "docs"
 PAGE = (DOCS / "results.md").read_text("utf-8")
 ATTUNE, SBERT = "attune (all-MiniLM-L6-v2)", "sbert (all-MiniLM-L6-v2)"
+TWO_ENCODERS = "attune (all-MiniLM-L6-v2 + e5-small-v2)"
 UNTRAINED, MAJORITY = "zerog-untrained", "majority class"
 CITATION, PRODUCTS = ["cora", "citeseer"], ["amazon-beauty", "amazon-toys"]
 IN_DOMAIN = CITATION + PRODUCTS
@@ -59,7 +60,7 @@ def test_training_loses_in_every_seed(tables, board, records):
 def test_webkb(board, records):
     web = board.filter(like="webkb").drop(["gcn", "gat"])
     lead = (web - web.loc[MAJORITY]).max(axis="columns")
-    assert list(lead.index[lead >= 3]) == ["e5"]
+    assert list(lead.index[lead >= 3]) == [TWO_ENCODERS, "e5"]
     assert board.filter(like="webkb").mean(axis="columns").idxmax() == "e5"
     shares = [
         np.bincount(predicted := record.predicted_classes()).max() / len(predicted)
@@ -111,6 +112,23 @@ def test_the_ablations(tables):
 
 
 def test_attune_against_the_other_methods(board):
-    assert set(board.drop(["gcn", "gat"]).filter(regex="^(?!webkb)").idxmax()) == {ATTUNE}
-    lead = (board.loc[ATTUNE] - board.loc[UNTRAINED])[[*CITATION, "amazon-beauty"]]
-    assert f"on average {lead.mean():.1f} points above" in PAGE
+    rivals = board.drop(["gcn", "gat", TWO_ENCODERS]).dropna(subset="mean")
+    assert set(rivals.filter(regex="^(?!webkb)").idxmax()) == {ATTUNE}
+    assert f"adds {board['mean'][TWO_ENCODERS] - board['mean'][ATTUNE]:.1f} points to its" in PAGE
+
+
+def test_what_the_answers_buy(board):
+    published = board.filter(regex="^LLM", axis="index")[CITATION]
+    change = published - board.loc[SBERT, CITATION]
+    assert f"gain {span(change.cora)} points on Cora, and lose {span(-change.citeseer)} on" in PAGE
+    assert (published < board.loc[ATTUNE, CITATION]).all(axis=None)
+    change = board.filter(like="Attune-LLM", axis="index") - board.loc[ATTUNE]
+    assert f"adds {span(change.cora)} points to it on Cora" in PAGE
+    assert f"and loses {span(-change.citeseer)} on Citeseer" in PAGE
+
+
+def test_the_rows_that_ask_a_language_model_are_one_block():
+    lines = build_tables(leaderboard=True, tables="leaderboard")["leaderboard"].lines
+    blocks = [line.block for line in lines]
+    assert blocks[-10:] == ["Asks a language model"] * 8 + ["Semi-supervised"] * 2
+    assert not any(blocks[:-10])

@@ -31,7 +31,7 @@ def find(published):
         record
         for record in published
         if (record.cell.method, record.cell.target) == (method, target)
-        and "MiniLM" in record.cell.encoder
+        and record.cell.encoder.endswith("all-MiniLM-L6-v2")
         and record.cell.task == "zero-shot"
         and not (record.listing.grid or record.cell.transform)
     ]
