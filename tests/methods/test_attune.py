@@ -2,6 +2,7 @@ import tracemalloc
 from dataclasses import replace
 from functools import cache
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +15,7 @@ from zerog_bench.graphs.toy import TOPICS, toy_graph
 from zerog_methods.adjacency import adjacency_of, normalised_adjacency
 from zerog_methods.attune import AttuneSettings
 from zerog_methods.attune.method import Attune
-from zerog_methods.attune.smoothing import correlations, nearest_texts, smooth
+from zerog_methods.attune.smoothing import correlations, has_communities, nearest_texts, smooth
 from zerog_methods.attune.texts import word_matches
 
 GRAPH = toy_graph("notes", ["astronomy", "cooking", "football"])
@@ -71,7 +72,7 @@ def test_correlations_are_those_of_all_walks_that_do_not_go_back():
 
     one_hop = with_twenty_perfect_edges([(a, scores[b]) for a, b in hops])
     two_hops = with_twenty_perfect_edges([(a, ends.mean(axis=0)) for a, ends in onward])
-    assert correlations(adjacency, scores) == pytest.approx((one_hop, two_hops))
+    assert correlations(adjacency, scores, 20) == pytest.approx((one_hop, two_hops))
 
 
 @pytest.mark.parametrize("noise", [0.3, 0.8])
@@ -82,6 +83,28 @@ def test_the_strength_of_the_edges_is_told_from_the_noise_of_the_texts(within, n
     assert figures["edge_strength"] == pytest.approx((3 * within - 1) / 2, abs=0.05)
     # In each of the two directions that part three classes, the classes' variance is a third.
     assert figures["text_signal"] == pytest.approx(1 / (1 + 3 * noise**2), abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("graph", "expected"),
+    [
+        (nx.barbell_graph(6, 0), True),
+        (nx.karate_club_graph(), True),
+        (nx.petersen_graph(), False),
+        (nx.complete_bipartite_graph(5, 5), False),
+        (nx.disjoint_union(nx.path_graph(5), nx.path_graph(2)), False),
+        (nx.empty_graph(3), False),
+    ],
+)
+def test_communities_are_told_from_other_shapes(graph, expected):
+    assert has_communities(nx.to_scipy_sparse_array(graph, weight=None)) == expected
+
+
+@pytest.mark.parametrize("within", [1 / 2, 0], ids=["random", "between classes"])
+@pytest.mark.parametrize("size", [4, 8, 20, 50])
+def test_the_poor_edges_of_a_small_graph_do_not_overrule_clear_texts(size, within):
+    graph, encoder = planted(sizes=(size, size), within=within, noise=0.25, links=2)
+    assert accuracy(graph, encoder) >= similarity(graph, encoder) > 0.95
 
 
 def test_a_sparse_graph_with_noisy_texts_is_smoothed_far():

@@ -50,7 +50,7 @@ def self_train(evidence: Evidence, discriminant: Discriminant, rounds: int) -> M
     log_odds = SHARPNESS * (scores + start)
     for _ in range(rounds):
         beliefs = softmax(log_odds, axis=1)
-        shares = beliefs.mean(axis=0) + ADDED_SHARE / classes
+        shares = beliefs.mean(axis=0) + (ADDED_SHARE + FEW / nodes) / classes
         members = beliefs / (nodes * shares)
         # Centring on the nodes holds a large class back. Centring on the classes' centres does not.
         balanced = scores - members.mean(axis=1) @ scores

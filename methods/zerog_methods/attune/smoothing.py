@@ -14,6 +14,7 @@ from zerog_methods.attune.arrays import FEW, Matrix
 LEAST_SIGNAL = 0.15
 """Texts are taken to hold this much signal, so a very low correlation is the edges' fault."""
 _MARGIN = 0.01  # Keeps the edges' weight finite, and above 0 for the nodes without text.
+_DENSE = 500  # The most nodes whose adjacency is made dense.
 _BLOCK = 2048  # Nodes compared with the landmarks at a time.
 
 
@@ -36,29 +37,47 @@ def estimate_reliability(adjacency: csr_array, scores: Matrix) -> Reliability:
 
     So the correlation is signal · strength over one hop, and signal · strength² over two.
     """
-    one_hop, two_hops = correlations(adjacency, scores)
-    strength = min(two_hops / one_hop, one_hop / LEAST_SIGNAL) if one_hop > 0 else 0
+    witnesses = scores.shape[1] - 1  # Each edge is tested once in each direction of the scores.
+    # A few edges prove little by their texts, but tight groups are seldom chance.
+    assumed = FEW * has_communities(adjacency)
+    one_hop, two_hops = correlations(adjacency, scores, assumed / witnesses)
+    # With few edges, a low correlation is more likely chance than a faint trace of strong edges.
+    tests = adjacency.nnz / 2 * witnesses + assumed
+    least = min((tests * LEAST_SIGNAL + FEW) / (tests + FEW), 1 - _MARGIN)
+    strength = min(two_hops / one_hop, one_hop / least) if one_hop > 0 else 0
     strength = float(np.clip(strength, _MARGIN, 1 - _MARGIN))
-    return Reliability(strength, float(np.clip(one_hop / strength, LEAST_SIGNAL, 1 - _MARGIN)))
+    return Reliability(strength, float(np.clip(one_hop / strength, least, 1 - _MARGIN)))
 
 
-def correlations(adjacency: csr_array, scores: Matrix) -> tuple[float, float]:
+def correlations(adjacency: csr_array, scores: Matrix, perfect_edges: float) -> tuple[float, float]:
     """Of centred nodes × classes scores with a spread of 1: over one hop, and over two.
 
-    A walk starts on any edge, and its second hop does not go back.
+    A walk starts on any edge, and its second hop does not go back. `perfect_edges` are added.
     """
-    degrees, classes = adjacency.sum(axis=1), scores.shape[1]
-    squares, around = np.square(scores).sum(axis=1), adjacency @ scores
-    squares_around = adjacency @ squares
+    degrees, added = adjacency.sum(axis=1), 2 * perfect_edges * scores.shape[1]
+    around, squares = adjacency @ scores, adjacency @ np.square(scores).sum(axis=1)
     # Around a node, the products of distinct neighbours are the squared sum less the squares.
-    between, passable = np.square(around).sum(axis=1) - squares_around, degrees > 1
+    between, passable = np.square(around).sum(axis=1) - squares, degrees > 1
     two_hops = (between[passable] / (degrees[passable] - 1)).sum()
-    # A small graph cannot tell, and is given a few perfect edges. Each class is one more witness.
-    prior = 2 * FEW * classes / (classes - 1)
     return (
-        float(((scores * around).sum() + prior) / (squares_around.sum() + prior)),
-        float((two_hops + prior) / (squares_around[passable].sum() + prior)),
+        float(((scores * around).sum() + added) / max(squares.sum() + added, _MARGIN)),
+        float((two_hops + added) / max(squares[passable].sum() + added, _MARGIN)),
     )
+
+
+def has_communities(adjacency: csr_array) -> bool:
+    """Whether a small graph's Bethe Hessian has a second negative eigenvalue (Saade et al., 2014).
+
+    A larger graph is not tested, since its own edges outweigh the few that this would add.
+    """
+    linked = np.flatnonzero(adjacency.sum(axis=1))
+    if not 0 < len(linked) <= _DENSE:
+        return False
+    edges = adjacency[linked][:, linked].toarray().astype(float)
+    degrees = edges.sum(axis=1)
+    branching = max(degrees @ degrees / degrees.sum() - 1, 1)
+    hessian = np.diag(branching - 1 + degrees) - math.sqrt(branching) * edges
+    return bool(np.linalg.eigvalsh(hessian)[1] < -1e-6)
 
 
 def nearest_texts(texts: Sequence[str], vectors: Matrix, count: int, landmarks: int) -> csr_array:
