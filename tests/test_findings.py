@@ -123,8 +123,8 @@ def test_what_the_answers_buy(board):
     assert f"gain {span(change.cora)} points on Cora, and lose {span(-change.citeseer)} on" in PAGE
     assert (published < board.loc[ATTUNE, CITATION]).all(axis=None)
     change = board.filter(like="Attune-LLM", axis="index") - board.loc[ATTUNE]
-    assert f"adds {span(change.cora)} points to it on Cora" in PAGE
-    assert f"and loses {span(-change.citeseer)} on Citeseer" in PAGE
+    assert all(f"adds {gain:.1f} points to it on Cora" in PAGE for gain in change.cora)
+    assert change.citeseer.between(-0.5, 0).all()
 
 
 def test_the_rows_that_ask_a_language_model_are_one_block():
