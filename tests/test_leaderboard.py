@@ -3,7 +3,6 @@
 import re
 import runpy
 import shutil
-from collections import Counter
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -44,14 +43,10 @@ def test_a_changed_result_changes_a_table(tmp_path):
 
 def test_the_records_are_the_suites_cells_all_finished_and_listed_as_they_say(records):
     planned = publish["published_cells"]()
-    assert len(records) == len(list((FOLDER / "records").iterdir()))
+    assert len(records) == len(planned) == len(list((FOLDER / "records").iterdir()))
     for record in records:
         assert record.status == "ok"
         assert record == publish["as_published"](record, planned[record.cell.key])
-    # An entry may lack one of its three seeds, which its table then says.
-    seeds = Counter(record.cell.identity("seed") for record in records)
-    missing = [planned[key].cell for key in planned.keys() - {r.cell.key for r in records}]
-    assert all(seeds[cell.identity("seed")] == 2 for cell in missing)
 
 
 def test_the_records_are_small_and_name_no_folder(records):

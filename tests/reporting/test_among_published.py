@@ -71,6 +71,13 @@ def test_the_published_results_need_no_folder(cli, workdir, published):
     assert "--leaderboard" in cli("tables results/open").err
 
 
+def test_a_new_method_stands_after_the_published_zero_shot_rows(find, folder_of):
+    (sbert,) = find("sbert", "cora")
+    mine = changed(sbert, cell={"method": "mine"}, listing={"label": "mine", "position": 0})
+    table = build_tables(folder_of(mine), leaderboard=True, tables="in-domain")["in-domain"]
+    assert [line.name for line in table.lines if not line.block][-1] == "mine"
+
+
 @pytest.mark.parametrize("fingerprint", [{}, {"code": "edited"}, {"precision": "fp32"}])
 def test_the_users_rerun_is_shown_in_place_of_the_published_cell(
     find, leaderboard, plain, fingerprint

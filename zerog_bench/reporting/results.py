@@ -246,7 +246,7 @@ class Results:
         elif (unusable := _unusable_replies(runs.finished)) >= 1:
             notes.append(Note(f"{unusable:.0f}% of the language model's replies named no class."))
         if any(record.listing.development_graph for record in runs.finished):
-            notes.append(Note("Optimistic: the method was developed on this graph.", kind="caveat"))
+            notes.append(Note("Optimistic: the method was developed on the target.", kind="caveat"))
         return replace(entry, notes=tuple(notes))
 
     def draw(self, record: Record) -> int | None:

@@ -25,7 +25,8 @@ def with_published(
     seeds too, since they could not be averaged with it.
     """
     both = aligned([*own, *_with_new_settings(published_records() if leaderboard else (), own)])
-    own, published = both[: len(own)], both[len(own) :]
+    published = both[len(own) :]
+    own = _after(published, both[: len(own)])
     reruns = grouped((r for r in own if r.status == "ok"), lambda r: r.cell.identity("seed"))
     standing = [
         record
@@ -36,6 +37,18 @@ def with_published(
         )
     ]
     return own, published, standing
+
+
+def _after(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
+    """The user's records, in which new methods are listed after all the published ones."""
+    known = {record.cell.method for record in published}
+    start = max((record.listing.position + 1 for record in published), default=0)
+
+    def moved(record: Record) -> Record:
+        listing = record.listing.model_copy(update={"position": start + record.listing.position})
+        return record.model_copy(update={"listing": listing})
+
+    return [moved(r) if published and r.cell.method not in known else r for r in own]
 
 
 def _with_new_settings(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
