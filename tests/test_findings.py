@@ -108,7 +108,8 @@ def test_the_ablations(tables):
     assert f"they lose {span(loss('no-norm'))} |" in PAGE
     beauty, toys = loss("no-prompt")
     assert f"adds {beauty:.1f} on Amazon Beauty, and costs {-toys:.1f} on Amazon Toys" in PAGE
-    assert f"it is {span(loss('full-tuning'))} points behind" in PAGE
+    beauty, toys = loss("full-tuning")
+    assert f"by {toys:.1f} points. On Amazon Beauty, its loss of {beauty:.1f} is" in PAGE
 
 
 def test_attune_against_the_other_methods(board):

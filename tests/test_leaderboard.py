@@ -99,6 +99,13 @@ def test_one_command_puts_a_new_method_among_the_published_rows(real_upstream, c
     assert means["zerog-untrained"] == pytest.approx(49.2, abs=0.05)
 
 
+def test_the_efficiency_table_shows_the_split_that_was_timed_and_says_that_seeds_are_not():
+    table = zerog_bench.build_tables(leaderboard=True, tables="efficiency")["efficiency"]
+    assert table.caption == "Efficiency on Amazon Beauty, from Amazon Toys."
+    assert {"zerog", "ofa", "zerog-full-tuning"} < set(table.frame.index)
+    assert any("only those seeds that were timed" in str(note) for note in table.notes)
+
+
 def test_the_wheel_holds_the_published_records(tmp_path, records):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with ZipFile(wheel) as archive:

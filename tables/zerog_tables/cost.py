@@ -49,7 +49,7 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
         ],
         [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, rows, columns, scored=False, spread=False),
-        notes=timing_notes(blocks),
+        notes=timing_notes(results, columns, blocks),
         background=[sources(results, columns, rows)],
     )
 
@@ -105,10 +105,20 @@ def lines_by_hardware(
     return blocks
 
 
-def timing_notes(machines: Collection[str]) -> list[str]:
+def timing_notes(
+    results: Results, columns: Sequence[Column], machines: Collection[str]
+) -> list[str]:
     notes = ["Model loading is left out, and training on the target counts as prediction."]
-    if len(machines) > 1:
-        notes.append("Costs are means over those seeds alone that ran on the block's hardware.")
+    lacks_seeds = any(
+        len(timed.finished) < len(results.runs(row, column).finished)
+        for row in results.rows
+        for column in columns
+        for timed in results.timed_runs(row, column).values()
+    )
+    if lacks_seeds or len(machines) > 1:
+        notes.append(
+            "Costs are means over only those seeds that were timed on the block's hardware."
+        )
     return notes
 
 

@@ -46,7 +46,7 @@ def table(results: Results) -> Table | None:
 
 def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
     """With the hardware of each of the table's lines."""
-    column = fullest_split(results)
+    column = fullest_split(results, timed=True)
     if column is None:
         return None, []
 
@@ -76,7 +76,7 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
         [line for lines in blocks.values() for line in lines],
         conditions=conditions(results, rows, [column]),
         notes=[
-            *timing_notes(blocks),
+            *timing_notes(results, [column], blocks),
             "Peak memory is how far the fit and the prediction raised the memory in use.",
         ],
         caveats=[

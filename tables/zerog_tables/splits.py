@@ -3,11 +3,12 @@
 from zerog_bench.reporting import Column, Results
 
 
-def fullest_split(results: Results) -> Column | None:
-    """The first of those that most rows finished. `--column` narrows the choice."""
+def fullest_split(results: Results, *, timed: bool = False) -> Column | None:
+    """The first of those that most rows finished, with times if `timed`. `--column` narrows it."""
 
     def finished(column: Column) -> int:
-        return sum(bool(results.runs(row, column).finished) for row in results.rows)
+        records = (results.runs(row, column).finished for row in results.rows)
+        return sum(any(not timed or r.predict_seconds is not None for r in own) for own in records)
 
     return max(results.columns(results.rows), key=finished, default=None)
 
