@@ -126,3 +126,9 @@ def test_a_record_names_its_methods_distribution():
     zerog_bench.run(methods="common-neighbours", targets="beta", task="link", out="out")
     (record,) = Store(Path("out")).records()
     assert (record.provider, record.provider_version) == ("zerog-bench", version("zerog-bench"))
+
+
+def test_the_command_gives_the_version_that_heads_the_changelog(cli):
+    changelog = (Path(__file__).parents[2] / "CHANGELOG.md").read_text("utf-8")
+    newest = changelog.split("\n## ")[1].split()[0]
+    assert cli("--version").out == f"zerog-bench {newest}\n"

@@ -5,6 +5,8 @@ import gc
 import io
 import logging
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -27,6 +29,21 @@ app.command()(predict.predict)
 app.command()(predict.tsne)
 app.command()(authoring.new_method)
 app.command()(authoring.check)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"zerog-bench {version('zerog-bench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Options that come before any command."""
 
 
 def main(arguments: list[str] | None = None) -> None:
