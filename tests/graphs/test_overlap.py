@@ -2,6 +2,7 @@ import random
 import string
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -58,6 +59,48 @@ def test_a_long_text_is_found_after_an_edit_anywhere(edit):
     assert copied(target, [*map(edit, texts), *sentences(2, 2, 80)]) == [True] * 20 + [False] * 2
 
 
+STOP_WORDS = ["the", "of", "and", "which", "with", "a", "these"]
+PREPROCESSING = [
+    lambda words: [word for word in words if word not in STOP_WORDS],
+    lambda words: [word.removesuffix("ing").removesuffix("s") for word in words],
+    lambda words: sorted(set(words)),
+    lambda words: words[:50],
+]
+
+
+@given(st.sets(st.sampled_from(range(len(PREPROCESSING))), min_size=1), st.integers(0, 99))
+def test_a_preprocessed_copy_is_found_from_either_side_and_nothing_else_is(steps, seed):
+    rng = random.Random(seed)
+    stems = [
+        [w for w in text[:-1].lower().split() if len(w) > 4] for text in sentences(8, seed, 99)
+    ]
+    texts = [
+        [word for stem in own for word in (rng.choice(STOP_WORDS), stem + rng.choice(["", "ing"]))]
+        for own in stems
+    ]
+    copies = texts[:4] + texts[6:]
+    for step in sorted(steps):
+        copies = list(map(PREPROCESSING[step], copies))
+    one, other = ([" ".join(words) for words in some] for some in (texts[:6], copies))
+    assert copied(one, other) == copied(other, one) == [True] * 4 + [False] * 2
+
+
+def test_a_long_text_without_spaces_is_found_after_an_edit():
+    rng = random.Random(0)
+    texts = ["".join(chr(0x4E00 + rng.randrange(900)) for _ in range(200)) for _ in range(4)]
+    edited = [f"{text[100:]}。摘要 {text[:95]}" for text in texts[:2]]
+    assert copied(texts[:3], [*edited, texts[3]]) == [True, True, False]
+
+
+@pytest.mark.parametrize("labels", [[0, 0, 0, 0, 1], [0, 1, 0, 1, 1]])
+def test_a_graph_that_repeats_its_texts_does_not_make_them_placeholders(labels):
+    graph = toy_graph("g", ["law", "music"], per_class=250)
+    texts = [text for text in sentences(100, 0) for _ in labels]
+    graph = replace(graph, texts=texts, labels=np.r_[labels * 50, 1 - np.array(labels * 50)])
+    kept = set(without_placeholders(graph)) - {""}
+    assert len(kept) == (100 if sum(labels) == 1 else 95)
+
+
 def test_placeholders_are_no_texts_but_a_repeated_text_of_one_class_is():
     graph = toy_graph("g", ["law", "music"], per_class=8)
     texts = ("A verdict",) * 5 + ("No abstract",) * 6 + ("NaN", "", "Nancy", "x", "x")
@@ -83,6 +126,10 @@ def test_texts_in_other_scripts_are_compared_too():
     [
         (["काम", "दिल"], ["कम", "दाल"]),
         (["node 1", "node 2"], ["item 1", "item 2"]),
+        (
+            ["Acme Gentle Daily Lavender Herbal Shampoo Large", "x"],
+            ["Acme Gentle Daily Lavender Herbal Lotion Large", "y"],
+        ),
         (["Deep learning of maps", "x"], ["Deep learning", "y"]),
         (["Pruning for large language models", "x"], ["Large language models are tools", "y"]),
         (

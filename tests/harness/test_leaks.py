@@ -1,8 +1,10 @@
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from sklearn.feature_extraction.text import CountVectorizer
 
 import zerog_bench
 from zerog_bench import UsageError, graph_from_frames
@@ -69,9 +71,10 @@ def note():
         ([[text.lower() for text in TEXTS]], "100%"),
         ([[f"Title: {text}" for text in TEXTS]], "100%"),
         ([[text[:50] for text in TEXTS]], "100%"),
+        ([[" ".join(sorted(text.split())) for text in TEXTS]], "100%"),
         ([TEXTS[:20], TEXTS[20:40]], "10%"),
     ],
-    ids=["halves", "test nodes", "lower case", "prefix", "cut", "a twentieth each"],
+    ids=["halves", "test nodes", "lower case", "prefix", "cut", "word order", "a twentieth each"],
 )
 def test_a_leak_is_refused_before_anything_runs(run, calls, sources, share):
     with pytest.raises(
@@ -118,6 +121,16 @@ def test_shared_classes_are_noted_and_not_refused(run):
     assert "Classes" not in note()
     assert run([], classes=("law", "FOODS")).status.item() == "ok"
     assert "Classes that a source has too, by name: 1 of 2 on target." in note()
+
+
+def test_cora_without_its_stop_words_is_refused_as_its_source(shared, plugin):
+    plugin("mine")
+    zerog_bench.register("plugin_mine.py")
+    cora = zerog_bench.read_graph(shared / "graphs" / "cora")
+    words = map(CountVectorizer(stop_words="english").build_analyzer(), cora.texts)
+    copy = replace(cora, name="copy", texts=tuple(map(" ".join, words)))
+    with pytest.raises(UsageError, match=r"9\d% of its scored nodes"):
+        zerog_bench.run(methods="mine", targets=cora, sources=copy)
 
 
 def test_the_published_overlaps_are_those_of_the_graphs(shared):

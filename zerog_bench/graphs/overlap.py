@@ -1,7 +1,8 @@
-"""Finds the texts and classes of a target that are also a source's. docs/checks.md has the rules.
+"""Finds the texts and classes of a target that are also a source's.
 
-Texts are compared by their letters and digits alone, in lower case. Hashes pick out the few that
-may match, so the work grows with the sizes of the two graphs, not with their product.
+A text is a copy of another if their letters are equal, or if they have the same words
+(`word_overlap.py`). So it is if one is the start of the other for at least 16 letters, perhaps
+after a prefix of up to 48. The work grows with the sizes of the two graphs, not with their product.
 """
 
 import html
@@ -11,7 +12,6 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,26 +19,15 @@ from numpy.typing import NDArray
 
 from zerog_bench.graphs.meaning import MISSING
 from zerog_bench.graphs.types import UNLABELLED, Graph, TextGraph
+from zerog_bench.graphs.word_overlap import contained_texts, word_sets
 
-_LEAST_SHARED, _LONGEST_PREFIX = 16, 48
-_LEAST_PASSAGES, _LETTERS_SAMPLED = 6, 1000
-_OWNER_BITS = 24  # Enough for the most nodes that a graph may have.
-_PLACEHOLDER_NODES = 5
+_LEAST_SHARED, _LONGEST_PREFIX = 16, 48  # In bytes of UTF-8.
+_PLACEHOLDER_NODES, _MOST_PLACEHOLDERS = 5, 5
 _ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
 
 _ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_MARKS_TO_SPACES = bytes.maketrans(_ASCII_MARKS, b" " * len(_ASCII_MARKS))
 _OTHER_MARKS = re.compile(r"[^\w\0-\x7f]")
-
-
-class _Passages(NamedTuple):
-    """A sample of some texts' runs of 24 letters, less those that occur twice, as templates do."""
-
-    hashes: NDArray[np.int64]
-    """Sorted."""
-    owners: NDArray[np.int64]
-    """The position of each one's text."""
-    counts: NDArray[np.int64]
-    """For each text, the size of its sample with those that were left out."""
 
 
 class TextIndex:
@@ -46,31 +35,40 @@ class TextIndex:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.num_nodes = len(texts)
-        letters = list(map(_letters, texts))
+        words = list(map(_plain_words, texts))
+        letters = list(map(_letters, words))
         self.nodes: dict[bytes, list[int]] = defaultdict(list)
         """The nodes of each text, also without an opening that all the texts have."""
-        written = list(filter(None, letters))
-        opening = len(os.path.commonprefix(written))  # noqa: RUF071 (these are no paths)
+        written = {text: own for text, own in zip(letters, words, strict=True) if text}
+        self.whole_texts = list(written)
+        self.words = word_sets(list(written.values()))
+        """A row for each of `whole_texts`."""
+        opening = len(os.path.commonprefix(self.whole_texts))  # noqa: RUF071 (these are no paths)
         for node, text in enumerate(letters):
             if text:
                 self.nodes[text].append(node)
             if opening and (rest := text[opening:]) and not rest.isdigit():
                 self.nodes[rest].append(node)
         self.texts = sorted(self.nodes)
-        starts = np.array(self.texts, dtype=f"S{_LONGEST_PREFIX + _LEAST_SHARED}")
-        eights = _eights(starts)
-        self.hashes = (_mixed(eights[:, :-8], eights[:, 8:]) >> np.uint64(32)).astype(np.uint32)
-        """texts × offsets: a hash of the 16 letters that follow each prefix."""
-        self.whole_texts = list(dict.fromkeys(written))
-        self.passages = _passages(self.whole_texts)
+        self.hashes = _opening_hashes(self.texts)
 
 
 def without_placeholders(graph: Graph) -> list[str]:
-    """The texts, less those like "No abstract", which many nodes of several classes have."""
+    """The texts, less `nan` and those like "No abstract", which many nodes of any class have.
+
+    A text that tells its nodes' class is none, and a graph has only a few. So a graph that repeats
+    its real texts cannot hide them here.
+    """
     nodes = pd.DataFrame({"text": pd.array(graph.texts, object), "label": graph.labels})
-    labels = nodes[nodes.label != UNLABELLED].groupby("text", sort=False).label
-    is_placeholder = (labels.size() >= _PLACEHOLDER_NODES) & (labels.nunique() > 1)
-    placeholders = set(is_placeholder.index[is_placeholder])
+    nodes = nodes[nodes.label != UNLABELLED]
+    class_shares = nodes.label.value_counts(normalize=True)
+    counts = nodes.text.value_counts().head(_MOST_PLACEHOLDERS)
+    placeholders = set()
+    for text in counts.index[counts >= _PLACEHOLDER_NODES]:
+        shares = nodes.label[nodes.text == text].value_counts(normalize=True)
+        # No class gains half of what it lacks of being the only one.
+        if (shares < (1 + class_shares[shares.index]) / 2).all():
+            placeholders.add(text)
     return [
         "" if text in placeholders or text[:9].lower() in MISSING else text for text in graph.texts
     ]
@@ -81,7 +79,8 @@ def copied_nodes(target: TextIndex, source: TextIndex) -> NDArray[np.bool_]:
     found = target.nodes.keys() & source.nodes.keys()
     found |= {own for own, _ in _cut_copies(target, source)}
     found |= {own for _, own in _cut_copies(source, target)}
-    found |= _edited_copies(target, source)
+    found |= {target.whole_texts[own] for own, _ in contained_texts(target.words, source.words)}
+    found |= {target.whole_texts[own] for _, own in contained_texts(source.words, target.words)}
     copied = np.zeros(target.num_nodes, dtype=bool)
     copied[[node for text in found for node in target.nodes[text]]] = True
     return copied
@@ -129,64 +128,33 @@ def _continuing(start: bytes, in_order: Sequence[bytes], most: int) -> list[byte
     return [text for text in in_order[first : first + most] if text.startswith(start)]
 
 
-def _edited_copies(target: TextIndex, source: TextIndex) -> set[bytes]:
-    """The target's texts that share half of their passages with a text, or half of that one's."""
-    own, other = target.passages, source.passages
-    if not len(other.hashes):
-        return set()
-    places = np.searchsorted(other.hashes, own.hashes).clip(max=len(other.hashes) - 1)
-    is_shared = other.hashes[places] == own.hashes
-    codes = own.owners[is_shared] << _OWNER_BITS | other.owners[places[is_shared]]
-    pairs, shared = np.unique(codes, return_counts=True)
-    texts, others = np.divmod(pairs, 2**_OWNER_BITS)
-    enough = np.minimum(own.counts[texts], other.counts[others]).clip(min=2 * _LEAST_PASSAGES) / 2
-    return {target.whole_texts[text] for text in texts[shared >= enough]}
+def _opening_hashes(texts: Sequence[bytes]) -> NDArray[np.uint32]:
+    """texts × offsets: a hash of the 16 letters that follow each prefix."""
+    width = _LONGEST_PREFIX + _LEAST_SHARED
+    starts = np.array(texts, dtype=f"S{width}")
+    # A view of the eight bytes from each offset as one number.
+    eights: NDArray[np.uint64] = np.ndarray(
+        (len(texts), width - 7), "<u8", starts, strides=(width, 1)
+    )
+    mixed = (eights[:, :-8] * _ODD_NUMBER + eights[:, 8:]) * _ODD_NUMBER
+    return (mixed >> np.uint64(32)).astype(np.uint32)
 
 
-def _passages(texts: Sequence[bytes]) -> _Passages:
-    """A passage's own letters decide if it is among the eighth that is sampled, so a copy has the
-    same sample."""
-    found = [np.empty(0, np.int64)]
-    for first in range(0, len(texts), 1024):
-        some = [text[:_LETTERS_SAMPLED] for text in texts[first : first + 1024]]
-        ends = np.cumsum([len(text) for text in some])
-        (eights,) = _eights(np.array([b"".join(some) + b" " * 8]))
-        starts = np.flatnonzero(eights[: ends[-1]] * _ODD_NUMBER < 2**61)
-        rows = np.searchsorted(ends, starts, side="right")
-        is_whole = starts + 24 <= ends[rows]
-        mixed = _mixed(*(eights[starts[is_whole] + at] for at in (0, 8, 16))).view(np.int64)
-        # The owner takes the hash's low bits, so that a plain sort keeps the two together.
-        found.append(mixed >> _OWNER_BITS << _OWNER_BITS | first + rows[is_whole])
-    hashes, owners = np.divmod(np.sort(np.concatenate(found)), 2**_OWNER_BITS)
-    repeats = np.flatnonzero(hashes[1:] == hashes[:-1])
-    once = np.ones(len(hashes), dtype=bool)
-    once[repeats] = once[repeats + 1] = False
-    return _Passages(hashes[once], owners[once], np.bincount(owners))
-
-
-def _eights(strings: NDArray[np.bytes_]) -> NDArray[np.uint64]:
-    """strings × offsets: a view of the eight bytes from each offset as one number."""
-    width = strings.itemsize
-    return np.ndarray((len(strings), width - 7), "<u8", strings, strides=(width, 1))
-
-
-def _mixed(*parts: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    mixed = parts[0] * _ODD_NUMBER
-    for part in parts[1:]:
-        mixed = (mixed + part) * _ODD_NUMBER
-    return mixed
-
-
-def _letters(text: str) -> bytes:
+def _plain_words(text: str) -> bytes:
+    """The text in lower case, without accents, and with a space for each other mark."""
     text = html.unescape(text)
     if not text.isascii():
-        text = _OTHER_MARKS.sub(_vowel_sign, unicodedata.normalize("NFKD", text).casefold())
-    letters = text.encode().lower().translate(None, _ASCII_MARKS)
-    # Copies of a paper differ in whether they mark its two parts.
-    return letters.replace(b"title", b"").replace(b"abstract", b"")
+        text = _OTHER_MARKS.sub(_plain_mark, unicodedata.normalize("NFKD", text).casefold())
+    return text.encode().lower().translate(_MARKS_TO_SPACES)
 
 
-def _vowel_sign(found: re.Match[str]) -> str:
+def _plain_mark(found: re.Match[str]) -> str:
     """Accents are dropped, but the marks of other scripts, such as Hindi's vowels, are letters."""
-    is_letter = found[0] > "\u036f" and unicodedata.category(found[0]).startswith("M")
-    return found[0] if is_letter else ""
+    if not unicodedata.category(found[0]).startswith("M"):
+        return " "
+    return found[0] if found[0] > "\u036f" else ""
+
+
+def _letters(words: bytes) -> bytes:
+    # Copies of a paper differ in whether they mark its two parts.
+    return words.translate(None, b" ").replace(b"title", b"").replace(b"abstract", b"")
