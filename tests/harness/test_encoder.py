@@ -25,6 +25,21 @@ def test_the_models_own_pooling_is_that_of_sentence_transformers():
     assert torch.allclose(ours, torch.tensor(theirs), atol=1e-5)
 
 
+@pytest.mark.parametrize("is_in_tokenizer", [True, False])
+def test_a_model_reads_no_more_than_it_declares(tiny_encoder, tmp_path, is_in_tokenizer):
+    model, folder = SentenceTransformer(tiny_encoder, device="cpu"), tmp_path / "model"
+    model.max_seq_length = 6 if is_in_tokenizer else 60
+    model.save(str(folder))
+    if not is_in_tokenizer:
+        (folder / "sentence_bert_config.json").write_text('{"max_seq_length": 6}')
+    theirs = SentenceTransformer(str(folder), device="cpu").encode(TEXTS)
+    encoder, files = Context(str(folder)).encoder, find_encoder(str(folder))
+    assert torch.allclose(encoder.embed(TEXTS), torch.tensor(theirs), atol=1e-4)
+    assert (encoder.max_tokens, Context(str(folder), max_tokens=4).encoder.max_tokens) == (6, 4)
+    # A result from before the limit was honoured is computed again only if the limit cuts.
+    assert files.joint_revision(6) == files.revision != files.joint_revision(7)
+
+
 @pytest.mark.parametrize("family", ["bert", "roberta", "distilbert", "mpnet"])
 def test_the_first_token_shortcut_is_exact(make_encoder, family):
     model = SentenceTransformer(make_encoder(family), device="cpu")

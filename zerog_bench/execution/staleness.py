@@ -26,7 +26,7 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
     A record whose method is not registered now keeps the mark that it has.
     """
     data = {name: graph.digest for cell in cells for name, graph in cell.graphs.items()}
-    encoders = {c.cell.encoder: c.encoder.joint_revision for c in cells if c.encoder}
+    encoders = {c.cell.encoder: c.encoder for c in cells if c.encoder}
     overrides, count = Overrides(), 0
     finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
     apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens", "prefix")
@@ -37,7 +37,9 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
             if known and made:
                 config, parts = known
                 parts["data"] = {name: data.get(name, old) for name, old in made.data.items()}
-                parts["encoder"] = encoders.get(record.cell.encoder, made.encoder)
+                files = encoders.get(record.cell.encoder)
+                length = record.cell.max_tokens or 0
+                parts["encoder"] = files.joint_revision(length) if files else made.encoder
                 now = made.model_copy(update=parts)
                 found = differences(made, record.cell.settings, now, config, surely=True)
                 unseen = {

@@ -9,7 +9,7 @@ from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import StoredGraph
 from zerog_bench.planning.settings import MethodConfig, as_json, leaves
-from zerog_bench.plugins.code import UNKNOWN, Code
+from zerog_bench.plugins.code import UNKNOWN
 from zerog_bench.plugins.language_model import Recording, Responder
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.results.record import Fingerprint, kind_of_file
@@ -47,7 +47,7 @@ def fingerprint(
     graphs: Iterable[StoredGraph],
     encoder: EncoderFiles | None,
     files: dict[str, str],
-    code: Code,
+    config: MethodConfig,
     task: str | None = None,
     replies: Responder | Recording | None = None,
 ) -> Fingerprint:
@@ -57,10 +57,10 @@ def fingerprint(
         data[replies.file] = digest(replies.by_node)
     return Fingerprint(
         data=data,
-        encoder=encoder.joint_revision if encoder else None,
+        encoder=encoder.joint_revision(config.max_tokens) if encoder else None,
         precision=None,
         files=files,
-        code=code.digest,
+        code=config.code.digest,
         task=task,
         harness=HARNESS,
     )

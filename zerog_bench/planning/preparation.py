@@ -132,7 +132,9 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
         code, made = planned.config.code, None
         if not missing:
             named = hashes[id(planned.config)]
-            made = fingerprint(at_hand.values(), files, named, code, planned.task.digest, replies)
+            made = fingerprint(
+                at_hand.values(), files, named, planned.config, planned.task.digest, replies
+            )
         unavailable = " ".join(missing) or None
         prepared_cells.append(
             PreparedCell(

@@ -77,7 +77,7 @@ def fit_method(
         method=spec.name,
         settings=as_json(config.settings),
         encoder=config.encoder,
-        encoder_revision=files and files.joint_revision,
+        encoder_revision=files and files.joint_revision(config.max_tokens),
         max_tokens=config.max_tokens,
         prefix=config.prefix,
         seed=request.seed,
@@ -94,7 +94,7 @@ def fit_method(
         run.fit(graphs)
         return run
 
-    made = fingerprint(sources, files, named_files(spec, config.settings), config.code)
+    made = fingerprint(sources, files, named_files(spec, config.settings), config)
     metadata.fingerprint = completed(made, run.context.hardware.precision)
     changed = changed_settings(spec, config.settings)
     training = {k: v for k, v in changed.items() if k not in spec.prediction_settings}
@@ -198,7 +198,7 @@ def load_fit(
     if len(spellings) > 1 or not metadata.is_like(metadata.model_copy(update=asked), config):
         raise UsageError(f"{folder} brings its own method and training settings: leave those out.")
     files = config.encoder_files()
-    if (files and files.joint_revision) != metadata.encoder_revision:
+    if (files and files.joint_revision(config.max_tokens)) != metadata.encoder_revision:
         raise UsageError(
             f"The encoder '{metadata.encoder}' has changed since {folder} was fitted, or the fit "
             "was made with another trust_remote_code."

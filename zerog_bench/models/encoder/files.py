@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -40,6 +41,8 @@ class EncoderFiles:
     folder: Path
     revision: str
     """A hash of the content, so that a copy in a folder equals its download."""
+    max_tokens: int | None = None
+    """The longest text that the model declares that it reads."""
     trust_remote_code: bool = False
     further: tuple["EncoderFiles", ...] = ()
     """Where a method has several encoders, those after this one."""
@@ -48,10 +51,14 @@ class EncoderFiles:
     def with_further(self) -> tuple["EncoderFiles", ...]:
         return (self, *self.further)
 
-    @property
-    def joint_revision(self) -> str:
+    def tokens_read(self, asked: int) -> int:
+        return min(asked, self.max_tokens or asked)
+
+    def joint_revision(self, max_tokens: int) -> str:
+        """A hash of all the encoders, and of any limit of theirs that cuts texts shorter."""
         revisions = [files.revision for files in self.with_further]
-        return digest(revisions) if self.further else self.revision
+        limits = [n for one in self.with_further if (n := one.tokens_read(max_tokens)) < max_tokens]
+        return digest([*revisions, *limits]) if self.further or limits else self.revision
 
 
 def one_spelling(name: str) -> str:
@@ -86,7 +93,19 @@ def find_encoder(
     content = {}
     for file in weights + _matching(folder, setup):
         content[file.relative_to(folder).as_posix()] = _hash(file.absolute(), stamp_of(file))
-    return EncoderFiles(name, folder.absolute(), digest(content), trust_remote_code)
+    return EncoderFiles(name, folder.absolute(), digest(content), _limit(folder), trust_remote_code)
+
+
+def _limit(folder: Path) -> int | None:
+    """As in sentence-transformers, its own setting comes before the tokenizer's."""
+    for pattern, key in (
+        ("sentence_*_config.json", "max_seq_length"),
+        ("tokenizer_config.json", "model_max_length"),
+    ):
+        for file in _matching(folder, [pattern]):
+            with suppress(ValueError, TypeError, KeyError, OverflowError):
+                return int(json.loads(file.read_bytes())[key])
+    return None
 
 
 @cache

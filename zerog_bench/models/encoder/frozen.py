@@ -33,10 +33,10 @@ class Encoder:
         """With `metered`, the model is loaded even where the cache would do, to count as memory."""
         self.name = files.name
         self._files = files
-        self._max_tokens, self._prefix = max_tokens, prefix
+        self._max_tokens, self._prefix = files.tokens_read(max_tokens), prefix
         self._hardware = hardware
         self._clock = clock
-        self._facts = None if metered else read_facts(files, max_tokens)
+        self._facts = None if metered else read_facts(files, self._max_tokens)
 
     def _load(self) -> "Network | Pipeline":
         # Loading may draw random numbers, and happens or not as the cache has it.
