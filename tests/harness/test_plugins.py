@@ -214,6 +214,19 @@ def test_a_plugin_never_gets_another_plugins_module_of_the_same_name(cli, plugin
                 "predict": "scores += self.seen.setdefault(target.name, target.num_edges)",
             },
         ),
+        (
+            "resumes from a checkpoint",
+            "carries from step to step",
+            {
+                "fit": "self.n = len([*self.context.training_steps(epochs=3, state={'a': []})])",
+                "predict": "scores += self.n",
+            },
+        ),
+        (
+            "resumes from a checkpoint",
+            "'rng'",
+            {"fit": "list(self.context.training_steps(epochs=3, state={'rng': lambda: 0}))"},
+        ),
         ("scores follow the classes' order", "Column j", {"predict": "scores[:, 0] += 1"}),
         ("parameter count", "report_parameters", {"fit": "self.context.reports.parameters = None"}),
     ],

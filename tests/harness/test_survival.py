@@ -3,15 +3,19 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 import time
 from collections import Counter
 from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
+from submitit import SlurmJob
 
 import zerog_bench
-from zerog_bench.execution.slurm import SlurmExecutor
+from zerog_bench.execution.slurm import SlurmExecutor, _has_ended
 from zerog_bench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -67,6 +71,54 @@ def test_a_killed_run_keeps_its_cells_and_goes_on(start, cli, plugin, calls, sen
     calls()
     assert cli(line).status == 0
     assert {int(call.split()[2]) for call in calls()} == {0, 1, 2} - set(finished)
+
+
+POOL = """
+if self.context.seed == 0:
+    import ctypes
+    from concurrent.futures import ProcessPoolExecutor
+    with ProcessPoolExecutor(1) as pool:
+        child = pool.submit(os.getpid).result()
+        pool.submit(time.sleep, 300)
+        Path("both").write_text(f"{os.getpid()} {child}")
+        Path("both").rename("pids")
+        ctypes.PyDLL(None).sleep(300)  # It holds the GIL.
+"""
+
+
+@pytest.mark.parametrize(("victim", "status"), [("worker", 1), ("run", -9), ("Ctrl-C", 130)])
+def test_no_process_of_a_method_outlives_a_kill(start, plugin, victim, status):
+    line = f"{RUN} --out out {plugin('guess', fit=POOL)}"
+    process = start(line, preexec_fn=lambda: signal.signal(2, signal.SIG_DFL))
+    wait_for(Path("pids").exists, process)
+    worker, child = (psutil.Process(int(pid)) for pid in Path("pids").read_text().split())
+    if victim == "Ctrl-C":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        (worker if victim == "worker" else process).kill()
+    errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in errors) == (status, False)
+    assert ("out of memory" in errors) == (victim == "worker")
+    wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in (worker, child)))
+    FileLock(next(Path("out/locks").glob("*.lock"), "out/free.lock"), timeout=5).acquire()
+
+
+def test_a_resumed_run_removes_what_a_killed_one_left_half_written(cli, plugin):
+    dies = "import sys, pathlib, os, zerog_bench\n"
+    dies += "with zerog_bench.atomic(pathlib.Path('out/scores/a')) as s: s.touch(); os._exit(1)"
+    with zerog_bench.atomic(Path("out/scores/b")) as in_use:
+        in_use.touch()
+        subprocess.run([sys.executable, "-c", dies], check=False)
+        assert len(list(Path("out").rglob("*.partial"))) == 2
+        assert cli(f"{RUN} --out out {plugin('guess')}").status == 0
+        assert list(Path("out").rglob("*.partial")) == [in_use]
+
+
+def test_the_closing_count_has_failed_and_skipped_cells(cli, plugin):
+    fit = "if self.context.seed == 1: raise Inapplicable('No.')\nassert self.context.seed != 2"
+    outcome = cli(f"{THREE_SEEDS} {plugin('guess', fit=fit)}")
+    assert (outcome.status, "2 of 3 cells" in outcome.err) == (1, True)
+    assert "1 failed and 1 skipped" in outcome.err
 
 
 def test_a_full_disk_stops_the_run_and_leaves_no_half_file(start, cli, plugin):
@@ -134,6 +186,35 @@ def test_a_checkpoint_is_used_only_while_sound_and_current(cli, plugin, calls, m
     assert outcomes("out") == outcomes("unbroken")
 
 
+KEEPS_PLAIN_DATA = """
+import collections, torch
+curve, history, sums = [], collections.defaultdict(list), np.zeros(2)
+weight = torch.zeros(2, requires_grad=True)
+state = {"curve": curve, "history": history, "nested": {"parts": [sums, weight]}, "best": 0}
+for step in self.context.training_steps(epochs=4, state=state):
+    assert step < 2 or not Path("broken").exists()
+    note(f"step {step}")
+    curve.append(np.float32(step))
+    history["loss"].append(step)
+    sums += step
+    weight.data += step
+    state["best"] += step
+self.context.report(all=[curve, history, sums, weight, state["best"]])
+"""
+
+
+def test_plain_data_in_a_loops_state_is_resumed(cli, plugin, calls, monkeypatch):
+    monkeypatch.setenv("ZEROG_BENCH_CHECKPOINT_SECONDS", "0")
+    line = f"{RUN} --out out {plugin('trains', fit=KEEPS_PLAIN_DATA)}"
+    Path("broken").touch()
+    cli(line)
+    Path("broken").unlink()
+    assert cli(line).status == 0
+    assert [call for call in calls() if "step" in call] == [f"step {n}" for n in range(4)]
+    (record,) = Store(Path("out")).records()
+    assert record.figures["all"] == [[0, 1, 2, 3], {"loss": [0, 1, 2, 3]}, [6, 6], [6, 6], 6]
+
+
 def test_two_runs_on_one_folder_share_the_work(start, plugin, calls):
     meets = """
     Path(f"pid-{os.getpid()}").touch()
@@ -193,6 +274,15 @@ def test_a_cluster_gives_the_serial_scores_and_a_preempted_job_resumes(cli, plug
     assert outcomes("cluster") == outcomes("serial")
     steps = Counter(call for call in calls() if call.startswith("step"))
     assert steps == {"step 0": 2, "step 1": 2, "step 2": 3, "step 3": 2}
+
+
+@pytest.mark.parametrize(
+    ("state", "has_ended"),
+    [("SUSPENDED", False), ("CONFIGURING", False), ("CANCELLED by 7", True), ("FAILED", True)],
+)
+def test_a_slurm_job_has_ended_only_in_a_final_state(monkeypatch, state, has_ended):
+    monkeypatch.setattr(SlurmJob.watcher, "get_info", lambda *_, **__: {"State": state})
+    assert _has_ended(SlurmJob("logs", "1")) == has_ended
 
 
 def test_a_class_from_a_notebook_runs_in_workers_and_always_reruns(calls):

@@ -4,6 +4,8 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ from zerog_bench.planning.suite import Suite, as_list
 from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
+from zerog_bench.system.checkpoints import Checkpoint
 from zerog_bench.system.hardware import choose_hardware
 from zerog_bench.system.secrets import redact
 from zerog_bench.tasks.answers import check_shape, node_part
@@ -53,6 +56,13 @@ class _TopicSpotter:
         return [Reply(text=topic(question.data)) for question in questions]
 
 
+class _AfterFirstStep(Checkpoint):
+    """What a run leaves that is killed in its second step."""
+
+    def is_due(self, steps: int, last: int) -> bool:
+        return steps == 1
+
+
 def check(
     method: str,
     *,
@@ -78,6 +88,7 @@ def check(
         "inputs left unchanged": checks.inputs_unchanged,
         "another number of classes": checks.second_target,
         "repeatable by seed": checks.repeatable,
+        "resumes from a checkpoint": checks.resumes,
         "predict leaves the fit unchanged": checks.state_unchanged,
         **({"scores follow the classes' order": checks.follows_classes} if classifies else {}),
         "sources as declared": checks.sources_as_declared,
@@ -219,6 +230,29 @@ class _ContractCheck:
             other = self._scores(self._fit(seed=1), self.target)
             if not self._same(self.scores, other, exactly=True):
                 raise _Broken("Another seed gave other scores. Remove uses_seed=False.")
+
+    def resumes(self) -> None:
+        if not (self.fitted.reports.loops or self.first.reports.loops):
+            return
+
+        def answer(checkpoints: Path, checkpoint_type: type[Checkpoint]) -> Any:
+            run = self._start()
+            run.context.checkpoint_type = checkpoint_type
+            run.fit(self.sources, checkpoints / "fit")
+            return run.predict(self.target, None, checkpoints / "predict", self.call).result
+
+        with TemporaryDirectory() as folder:
+            unbroken = answer(Path(folder), _AfterFirstStep)
+            if not any(Path(folder).rglob("*.pt")):
+                return
+            resumed = answer(Path(folder), Checkpoint)
+        if self.spec.deterministic and not self._same(
+            _numbers(unbroken), _numbers(resumed), exactly=True
+        ):
+            raise _Broken(
+                "A fit that was resumed after its first step gave other scores. Put all that the "
+                "loop carries from step to step into training_steps' state, the optimiser too."
+            )
 
     def state_unchanged(self) -> None:
         self._needs_equal_answers()

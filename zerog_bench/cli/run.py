@@ -115,9 +115,13 @@ def run(
     stderr.print(
         f"Results are in {request.folder / 'results.csv'} and {request.folder / 'tables'}."
     )
-    missing = sum(record.status != "ok" and not record.inapplicable for record in records)
-    if missing:
-        stderr.print(f"{missing} of {len(records)} cells have no result. A rerun tries them again.")
+    if missing := [record for record in records if record.status != "ok"]:
+        failed = sum(record.status == "failed" for record in missing)
+        stderr.print(
+            f"{len(missing)} of {len(records)} cells have no result: {failed} failed and "
+            f"{len(missing) - failed} skipped. A rerun tries them again."
+        )
+    if not all(record.inapplicable for record in missing):
         raise typer.Exit(1)
 
 

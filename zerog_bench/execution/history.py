@@ -1,7 +1,6 @@
 """Keeps, in a results folder, the command and the resolved suite of each run that added to it."""
 
 import json
-import os
 import shlex
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +13,7 @@ from zerog_bench.planning.cells import Request, resolve_suite
 from zerog_bench.planning.suite import as_list
 from zerog_bench.planning.suite_paths import with_paths_moved
 from zerog_bench.plugins.registry import registry
-from zerog_bench.system.files import digest, write_text
+from zerog_bench.system.files import digest, relative, write_text
 from zerog_bench.system.secrets import redact
 from zerog_bench.version import package_versions
 
@@ -35,13 +34,13 @@ def note_run(request: Request) -> None:
 
 
 def _from(folder: Path, graph: str) -> str:
-    return os.path.relpath(graph, folder) if Path(graph).is_absolute() else graph
+    return relative(graph, folder) if Path(graph).is_absolute() else graph
 
 
 def _command(request: Request) -> list[str]:
     """The options that decide the cells. A call from Python is written as its command."""
     options: dict[str, Any] = {
-        "plugin": sorted(map(os.path.relpath, registry().files)),
+        "plugin": sorted(map(relative, registry().files)),
         "method": request.methods,
         "source": request.sources,
         "target": request.targets,

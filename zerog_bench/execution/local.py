@@ -61,6 +61,13 @@ class LocalExecutor:
                     yield slot.release(outcome)
                 elif outcome:
                     queue.append((slot.release(outcome), outcome is Outcome.HELD))
+        except KeyboardInterrupt:
+            working = [slot.worker for slot in slots if slot.job and slot.worker]
+            for worker in working:
+                worker.interrupt()
+            for worker in working:
+                worker.finish()
+            raise
         finally:
             for slot in slots:
                 slot.stop_worker()

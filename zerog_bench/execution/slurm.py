@@ -22,6 +22,10 @@ log = logging.getLogger(__name__)
 _MOST_TIME_OUTS = 20
 _QUEUE_SECONDS = 30
 _WARNING_SECONDS = 30  # Before the time limit, Slurm signals the job, which requeues itself.
+_FINAL_STATES = (
+    *("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "TIMEOUT"),
+    *("FINISHED", "INTERRUPTED"),  # Those of submitit's local stand-in for a cluster.
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +92,7 @@ class SlurmExecutor:
                 # submitit learns of a killed job from sacct, which needs an accounting database.
                 queued = self._queued() if second % _QUEUE_SECONDS == 0 else None
                 for one in list(running):
-                    if one.done() or (queued is not None and one.job_id not in queued):
+                    if _has_ended(one) or (queued is not None and one.job_id not in queued):
                         job = running.pop(one)
                         reason = f"Slurm job {one.job_id} ended early: see {one.paths.stderr}."
                         job.fail(reason)
@@ -133,3 +137,11 @@ class SlurmExecutor:
             return list(executor.map_array(self._on_node, [PickledJob.of(job) for job in jobs]))
         except submitit.core.utils.FailedJobError as error:
             raise UsageError(f"Slurm refused the jobs: {str(error).strip()}") from error
+
+
+def _has_ended(submitted: Any) -> bool:
+    """submitit takes any state that it does not know for the end, even `SUSPENDED`."""
+    return bool(
+        submitted.done()
+        and (submitted.paths.result_pickle.exists() or submitted.state.startswith(_FINAL_STATES))
+    )

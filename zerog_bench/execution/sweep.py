@@ -17,6 +17,7 @@ from zerog_bench.planning.preparation import PreparedCell, prepare_cells
 from zerog_bench.results.record import Record, merge_listings
 from zerog_bench.results.store import Store
 from zerog_bench.system.console import progress_bar
+from zerog_bench.system.files import remove_leftovers
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +68,8 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
                 settled[record.cell.key] = record
                 _announce(record, store)
                 advance(1)
+    for folder in (store.folder, *store.folder.glob("*/")):
+        remove_leftovers(folder)
     return [record for record in settled.values() if record]
 
 

@@ -1,23 +1,25 @@
 """A process that runs jobs, so that nothing a method does can reach the run or another plugin."""
 
 import gc
+import logging
 import multiprocessing
 import os
 import signal
 import sys
-import threading
-import time
+import uuid
+from contextlib import suppress
 from multiprocessing.connection import Connection
-
-import psutil
 
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import Outcome, run_job
 from zerog_bench.execution.transport import PickledJob
-from zerog_bench.system import relay
+from zerog_bench.system import relay, watchdog
 from zerog_bench.system.hardware import HardwareRequest
 
+log = logging.getLogger(__name__)
+
 _EXIT_SECONDS = 10
+_KILLED = -9
 
 
 class WorkerFailed(Exception):
@@ -38,12 +40,14 @@ class Worker:
         threads = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else None
         # Idle threads that sleep instead of spinning make sharing the cores cheap.
         sharing = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
+        self._marker = f"ZEROG_BENCH_WORKER_{uuid.uuid4().hex.upper()}"
         self._process = context.Process(
             target=_serve,
-            args=(theirs, hardware, threads, os.getpid()),
-            env=sharing if hardware.shared_by > 1 else {},
+            args=(theirs, hardware, threads),
+            env={self._marker: "1"} | (sharing if hardware.shared_by > 1 else {}),
         )
         self._process.start()
+        self._watchdog = watchdog.start(self._process.pid, self._marker)
         theirs.close()
 
     def submit(self, job: Job, wait: bool) -> None:
@@ -69,20 +73,38 @@ class Worker:
         self._display.show(message)
         return None
 
+    def interrupt(self) -> None:
+        """Pass Ctrl-C on, if the worker is in a block that has to finish something first."""
+        with suppress(WorkerFailed, OSError):
+            while self.connection.poll():
+                self.receive()
+            if self._display.unfinished:
+                log.info("%s Press Ctrl-C again to stop at once.", self._display.unfinished)
+                if os.name == "posix":  # On Windows, the console has told every process.
+                    os.kill(self._process.pid, signal.SIGINT)
+
+    def finish(self) -> None:
+        """After `interrupt`, wait for the end of that block."""
+        with suppress(WorkerFailed, OSError):
+            while self._display.unfinished:
+                self.receive()
+
     def stop(self, *, at_once: bool = False) -> None:
-        """An idle worker gets time to flush its files."""
+        """End the worker and its own processes. An idle worker gets time to flush its files."""
         self.connection.close()
         self._process.join(0 if at_once else _EXIT_SECONDS)
-        if self._process.is_alive():
-            psutil.Process(self._process.pid).kill()
-            self._process.join()
+        self._process.terminate()
+        watchdog.kill_marked(self._marker)
+        self._process.join()
+        self._watchdog.kill()
+        self._watchdog.wait()
         self._display.close()
 
     def _died(self) -> WorkerFailed:
         self._process.join(_EXIT_SECONDS)
         status = self._process.exitcode
         how = signal.strsignal(-status) if status and status < 0 else f"exit status {status}"
-        hint = " It may have run out of memory." if how == "Killed" else ""
+        hint = " It may have run out of memory." if status == _KILLED else ""
         return WorkerFailed(f"The worker process died ({how}).{hint}")
 
 
@@ -93,9 +115,8 @@ def _not_sent(error: Exception) -> str:
     )
 
 
-def _serve(connection: Connection, request: HardwareRequest, threads: int | None, run: int) -> None:
+def _serve(connection: Connection, request: HardwareRequest, threads: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the run ends its workers.
-    threading.Thread(target=_exit_with, args=(run,), daemon=True).start()
     # A method's own processes start in the platform's way, where loky's cannot load a plugin file.
     multiprocessing.set_start_method(None, force=True)
     os.dup2(2, 1)  # Standard output is for the tables.
@@ -117,13 +138,8 @@ def _serve(connection: Connection, request: HardwareRequest, threads: int | None
             send(run_job(job, request.choose(), wait))
         except OSError as error:  # Such as a full disk, which ends the run.
             send(error)
+        except KeyboardInterrupt:
+            return
         # The memory meter collects garbage for each cell, and need not search the libraries again.
         gc.collect()
         gc.freeze()
-
-
-def _exit_with(run: int) -> None:
-    """A killed run must leave no worker behind that holds a job's lock."""
-    while os.getppid() == run and psutil.pid_exists(run):
-        time.sleep(0.5)
-    os._exit(1)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from zerog_bench.plugins.registry import registry
+from zerog_bench.system.files import relative
 
 
 def with_paths_moved(suite: dict[str, Any], old: Path, new: Path) -> dict[str, Any]:
@@ -22,7 +23,7 @@ def with_paths_moved(suite: dict[str, Any], old: Path, new: Path) -> dict[str, A
             return value
         looks_like_path = value.strip("./\\") and ("/" in value or Path(value).suffix)
         if value and (is_path or looks_like_path) and os.path.exists(old / value):  # noqa: PTH110
-            return os.path.relpath(old.resolve() / value, new.resolve())
+            return relative(old.resolve() / value, new.resolve())
         return value
 
     def moved_settings(method: str, values: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS, EncoderFiles, find_encoder
 from zerog_bench.plugins.language_model import LanguageModel, Recording, Responder, Usage
 from zerog_bench.results.record import Training
-from zerog_bench.system.checkpoints import Checkpoint, Stateful
+from zerog_bench.system.checkpoints import Checkpoint
 from zerog_bench.system.console import progress_bar
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import Clock
@@ -68,6 +68,8 @@ class Context:
         self.clock = Clock(self.hardware)
         self.replies = replies
         """What answers for the language model: for the harness, not for methods."""
+        self.checkpoint_type = Checkpoint
+        """How loops are saved: for the harness, not for methods."""
         self._encoder = encoder
         self._max_tokens, self._prefix, self._metered = max_tokens, prefix, metered
         self.begin()
@@ -147,20 +149,28 @@ class Context:
         epochs: int,
         steps_per_epoch: int = 1,
         max_steps: int | None = None,
-        state: Mapping[str, Stateful] | None = None,
+        state: Mapping[str, Any] | None = None,
     ) -> Iterator[int]:
         """Yield a training loop's step numbers, timing them and recording a cap. `break` is fine.
 
         The global generators are seeded anew for each step. So where `state` holds all that the
         loop carries from step to step, a killed fit resumes and ends as an unbroken one would.
+
+        Args:
+            epochs, steps_per_epoch: Their product is the number of steps that is planned.
+            max_steps: A cap on the steps. A result that it cuts short is marked as capped.
+            state: By name, objects with `state_dict` and `load_state_dict`, and plain data. Lists,
+                dicts, arrays and tensors are restored in place. A number cannot be, so the loop
+                must read and write it in this dict, as in `state["best"]`.
         """
         planned = epochs * steps_per_epoch
         last = min(planned, max_steps or planned)
         loops, number = self.reports.loops, len(self.reports.loops) + 1
         checkpoint, done, seconds = None, 0, 0.0
         if state and self._checkpoints:
-            checkpoint = Checkpoint(self._checkpoints / f"loop-{number}.pt", state)
             with self.untimed():
+                path = self._checkpoints / f"loop-{number}.pt"
+                checkpoint = self.checkpoint_type(path, state, self.device)
                 done, seconds = checkpoint.restore()
         start = self.clock.now()
         self.clock.add(seconds)
@@ -172,7 +182,7 @@ class Context:
                     done = step + 1
                     yield step
                     advance(1)
-                    if checkpoint and (done == last or checkpoint.is_due()):
+                    if checkpoint and checkpoint.is_due(done, last):
                         seconds = self.clock.now() - start
                         with self.untimed():
                             self._on_save()

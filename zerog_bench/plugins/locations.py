@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from zerog_bench.plugins.hooks import PROJECT
-from zerog_bench.system.files import absolute, cache_dir, digest, stamp_of, write_text
+from zerog_bench.system.files import absolute, cache_dir, digest, relative, stamp_of, write_text
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Locations:
         return f"{_ELSEWHERE}/{key}/{path.name}"
 
     def _names(self, path: Path, is_relative: bool) -> Iterator[str]:
-        from_here = f"./{Path(os.path.relpath(path, self.working_folder)).as_posix()}"
+        from_here = f"./{Path(relative(path, self.working_folder)).as_posix()}"
         if is_relative:
             yield from_here
         folders = sorted(self.import_path, key=lambda folder: -len(folder.parts))

@@ -6,21 +6,35 @@ import json
 import os
 import re
 import shutil
+import socket
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, cast
 
 import platformdirs
+import psutil
 
 Stamp = tuple[int, ...]
+
+_DAY_SECONDS = 24 * 3600
 
 
 def absolute(path: str | Path) -> Path:
     """Without `..`, but with its links, whose targets may change."""
     return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def relative(path: str | Path, start: str | Path = ".") -> str:
+    """The path as seen from `start`. On Windows, one on another drive stays whole."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.fspath(path)
 
 
 def stamp_of(path: str | Path) -> Stamp | None:
@@ -44,18 +58,45 @@ def atomic(path: Path) -> Iterator[Path]:
     A file replaces an existing one. A folder never replaces one that has content.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    _remove_leftovers_once(path.parent)
+    scratch = path.with_name(f".{_host()}-{os.getpid()}-{uuid.uuid4().hex[:8]}.partial")
     try:
         yield scratch
         for file in filter(Path.is_file, [scratch, *scratch.rglob("*")]):
             with file.open("r+b") as stream:
                 os.fsync(stream.fileno())
+        if scratch.is_dir() and path.is_dir():
+            path.rmdir()  # Windows does not replace even an empty folder.
         scratch.replace(path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        else:
-            scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+def remove_leftovers(folder: Path) -> None:
+    """Delete what killed processes left half written in a folder.
+
+    Whether a process on another host is still alive cannot be told, so its files stay for a day.
+    """
+    for scratch in folder.glob(".*.partial"):
+        if writer := re.fullmatch(r"\.(?:(\w{8})-(\d+)-\w{8}|[0-9a-f]{32})\.partial", scratch.name):
+            with suppress(OSError):
+                is_dead = writer[1] == _host() and not psutil.pid_exists(int(writer[2]))
+                if is_dead or time.time() - scratch.stat().st_mtime > _DAY_SECONDS:
+                    _remove(scratch)
+
+
+_remove_leftovers_once = cache(remove_leftovers)
+
+
+def _host() -> str:
+    return digest(socket.gethostname())[:8]
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def is_taken(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -14,9 +15,35 @@ from zerog_bench.system import console
 
 _UPDATE_SECONDS = 0.2
 
+_send_to_run: Callable[[object], None] | None = None
+
+
+@contextmanager
+def finishing_on_interrupt(what: str) -> Iterator[None]:
+    """A block that answers Ctrl-C by finishing its work. `what` tells the user what that is.
+
+    Outside such a block, a worker takes no notice of Ctrl-C, and the run kills it.
+    """
+    if _send_to_run is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt_once(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # The terminal and the run both send it.
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt_once)
+    _send_to_run(("unfinished", what))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        _send_to_run(("unfinished", None))
+
 
 def send_through(connection: Connection) -> Callable[[object], None]:
     """In a worker: send all display through the connection, and return the function that sends."""
+    global _send_to_run
     lock, numbers = threading.Lock(), count()
 
     def send(message: object) -> None:
@@ -49,6 +76,7 @@ def send_through(connection: Connection) -> Callable[[object], None]:
 
     console.log_to(Handler())
     console.draw_bars_with(bar)
+    _send_to_run = send
     return send
 
 
@@ -57,6 +85,8 @@ class Display:
 
     def __init__(self) -> None:
         self._bars: dict[int, tuple[ExitStack, Callable[[float], Any]]] = {}
+        self.unfinished: str | None = None
+        """What the worker would finish after Ctrl-C."""
 
     def show(self, message: tuple[Any, ...]) -> None:
         match message:
@@ -70,6 +100,8 @@ class Display:
                 self._bars[number][1](amount)
             case "close", number:
                 self._bars.pop(number)[0].close()
+            case "unfinished", what:
+                self.unfinished = what
 
     def close(self) -> None:
         """Remove the bars of a worker that has ended."""
