@@ -6,6 +6,9 @@ from importlib.metadata import version
 HARNESS = 1
 """Raise it when a change to reading, encoding or scoring changes results: stored cells rerun."""
 
+REPLY_READING = 1
+"""Raise it when replies are read differently: only the cells that ask a language model rerun."""
+
 _PACKAGES = (
     "zerog-bench",
     "torch",

@@ -2,6 +2,7 @@
 
 If one of these changes, stored cells no longer say what today's code would. Raise `HARNESS` in
 `zerog_bench/version.py`, and add the new results under the new number. Never edit an old entry.
+The reading of a language model's replies is frozen in the same way, under `REPLY_READING`.
 """
 
 import json
@@ -13,7 +14,7 @@ import pytest
 import zerog_bench
 from zerog_bench.models.language.parsing import ReplyParser
 from zerog_bench.system.hardware import Hardware
-from zerog_bench.version import HARNESS
+from zerog_bench.version import HARNESS, REPLY_READING
 
 FROZEN = {
     1: {
@@ -26,11 +27,12 @@ FROZEN = {
         "fixed zero-shot sample": [45.0, 37.5661],
         "fixed few-shot": [42.2535, 31.47],
         "fixed link": [77.8817, 76.1317],
-        "replies": [2, 0, 1, -1, 2],
         "model": [0.007, -0.0541, 0.0227, -0.1188],
         "first": [-0.0102, -0.0871, 0.1216, 0.006],
     }
 }
+
+FROZEN_READINGS = {1: [-1, 0, 1, -1, 2, 2, 2, -1]}
 
 TEXTS = ["A comet passes Jupiter.", "Bake the bread, " * 200, "Café  prices\u00a0rose", ""]
 
@@ -40,6 +42,9 @@ REPLIES = [
     "1",
     "A part of 1",
     "<think>law</think>ART",
+    "<reasoning>law</reasoning>art",
+    "It could be law. Final answer: art",
+    "It is not law.",
 ]
 
 
@@ -102,8 +107,6 @@ def measure():
             sample = "" if pd.isna(cell.sample) else "sample"
             name = " ".join(filter(None, [cell.method, cell.task, cell.transform, sample]))
             results[name] = list(json.loads(cell.metrics).values())
-    parser = ReplyParser(["deep learning", "law", "art"], ["DL", "1", "fine_art"])
-    results["replies"] = list(map(parser.class_in, REPLIES))
     encoder = zerog_bench.Context(hardware=Hardware(precision="fp32")).encoder
     for pooling in ("model", "first"):
         results[pooling] = encoder.embed(TEXTS, pooling=pooling)[:, 0].tolist()
@@ -114,3 +117,8 @@ def measure():
 def test_scoring_and_encoding_change_only_with_the_harness_number():
     results = measure()
     assert results == {name: pytest.approx(v, abs=2e-4) for name, v in FROZEN[HARNESS].items()}
+
+
+def test_replies_are_read_differently_only_under_a_new_number():
+    parser = ReplyParser(["deep learning", "law", "art"], ["DL", "1", "fine_art"])
+    assert list(map(parser.class_in, REPLIES)) == FROZEN_READINGS[REPLY_READING]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.fingerprints import differences, named_files
+from zerog_bench.planning.fingerprints import differences, harness_number, named_files
 from zerog_bench.planning.preparation import PreparedCell
 from zerog_bench.planning.settings import MethodConfig, Overrides
 from zerog_bench.planning.suite import Suite
@@ -15,7 +15,6 @@ from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
-from zerog_bench.version import HARNESS
 
 log = logging.getLogger(__name__)
 
@@ -74,7 +73,8 @@ def _today(
     planned = [prepared.planned for prepared in cells]
     codes = (one.config.code for one in planned if one.cell.method == cell.method)
     config = replace(config, code=next(codes, config.code))
-    parts: dict[str, object] = {"code": config.code.digest, "harness": HARNESS}
+    harness = harness_number(config.settings)
+    parts: dict[str, object] = {"code": config.code.digest, "harness": harness}
     with suppress(UsageError):  # The run may have started in another folder.
         files = named_files(spec, config.settings)
         if record.fingerprint and files.keys() == record.fingerprint.files.keys():

@@ -9,12 +9,13 @@ from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.planning.catalog import StoredGraph
 from zerog_bench.planning.settings import MethodConfig, as_json, leaves
-from zerog_bench.plugins.code import UNKNOWN, Code
+from zerog_bench.plugins.code import UNKNOWN
 from zerog_bench.plugins.language_model import Recording, Responder
+from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.results.record import Fingerprint, kind_of_file
 from zerog_bench.system.files import digest, file_digest
-from zerog_bench.version import HARNESS
+from zerog_bench.version import HARNESS, REPLY_READING
 
 
 def named_paths(spec: MethodSpec, settings: Settings) -> dict[str, Path]:
@@ -43,11 +44,16 @@ def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
     return {key: file_digest(path) for key, path in named_paths(spec, settings).items()}
 
 
+def harness_number(settings: Settings) -> int:
+    """The number that a result with these settings carries as `Fingerprint.harness`."""
+    return HARNESS + REPLY_READING if isinstance(settings, LanguageModelSettings) else HARNESS
+
+
 def fingerprint(
     graphs: Iterable[StoredGraph],
     encoder: EncoderFiles | None,
     files: dict[str, str],
-    code: Code,
+    config: MethodConfig,
     task: str | None = None,
     replies: Responder | Recording | None = None,
 ) -> Fingerprint:
@@ -60,9 +66,9 @@ def fingerprint(
         encoder=encoder.joint_revision if encoder else None,
         precision=None,
         files=files,
-        code=code.digest,
+        code=config.code.digest,
         task=task,
-        harness=HARNESS,
+        harness=harness_number(config.settings),
     )
 
 

@@ -129,15 +129,15 @@ def prepare_cells(cells: Sequence[PlannedCell], catalog: Catalog) -> list[Prepar
         files = None if isinstance(encoder, Unavailable) else encoder
         # A dry run must not wait for a tokenizer, which may import PyTorch.
         shared = _checked(planned, checks, at_hand, files if fetch else None)
-        code, made = planned.config.code, None
+        config, made = planned.config, None
         if not missing:
-            named = hashes[id(planned.config)]
-            made = fingerprint(at_hand.values(), files, named, code, planned.task.digest, replies)
+            named = hashes[id(config)]
+            made = fingerprint(at_hand.values(), files, named, config, planned.task.digest, replies)
         unavailable = " ".join(missing) or None
         prepared_cells.append(
             PreparedCell(
                 planned,
-                providers[code.provider],
+                providers[config.code.provider],
                 at_hand,
                 files,
                 made,

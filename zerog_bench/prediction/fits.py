@@ -94,7 +94,7 @@ def fit_method(
         run.fit(graphs)
         return run
 
-    made = fingerprint(sources, files, named_files(spec, config.settings), config.code)
+    made = fingerprint(sources, files, named_files(spec, config.settings), config)
     metadata.fingerprint = completed(made, run.context.hardware.precision)
     changed = changed_settings(spec, config.settings)
     training = {k: v for k, v in changed.items() if k not in spec.prediction_settings}

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.fingerprints import differences, named_files
+from zerog_bench.planning.fingerprints import differences, harness_number, named_files
 from zerog_bench.planning.settings import MethodConfig, as_json, changed_settings
 from zerog_bench.plugins.code import UNKNOWN
 from zerog_bench.results.record import Fingerprint
 from zerog_bench.system.files import digest, file_digest
-from zerog_bench.version import HARNESS
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +61,9 @@ class FitMetadata(BaseModel):
             k: h if k.partition(".")[0] in unread else files.get(k, h)
             for k, h in made.files.items()
         }
+        harness = harness_number(config.settings)
         now = made.model_copy(
-            update={"code": config.code.digest, "files": files, "harness": HARNESS}
+            update={"code": config.code.digest, "files": files, "harness": harness}
         )
         settings = self.settings | {
             k: v for k, v in as_json(config.settings).items() if k in (*unread, "encoder")

@@ -1,23 +1,31 @@
-"""Finds the class that a reply names first."""
+"""Finds the class that a reply gives as its answer."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from zerog_bench.models.language.thoughts import without_thoughts
+from zerog_bench.models.language.verdicts import SYMBOL, settled_class, symbol
+
 NO_CLASS = -1
 
-_END_OF_THOUGHTS = r"</think(?:ing)?>|\[/THINK\]|<\|channel\|>final"
-_THOUGHTS = re.compile(rf"(?s)\A.*(?:{_END_OF_THOUGHTS})|(?:<think(?:ing)?>|\[THINK\]).*")
 _IDIOMS = re.compile(r"(?i)\b(?:as an AI|of course)\b")
-_QUOTED = re.compile(r"""(?s)"[^"]*"|“[^”]*”|(?<!\w)['\u2018].*?['’](?!\w)""")
-_BOLD = re.compile(r"\*\*(.+?)\*\*")
-_FINISHED_SENTENCES = re.compile(r"(?s).*(?:[.!?]\s|[\n。])|")
+_QUOTED = re.compile(r"""(?s)(?:"[^"]*"|“[^”]*”|(?<!\w)['\u2018].*?['’](?!\w))(?P<key>:)?""")
+_FINAL_ANSWER = re.compile(
+    r"(?ism).*(?:\bfinal[ _]answer[*\"' ]*(?:is\b:?|:)|^[#* ]*final answer[* ]*$)"
+)
+_MARKED = re.compile(r"\*\*(.+?)\*\*|(?i:answer)[>:]([^<\n]+)|\\boxed\{(.+?)\}")
 _SEPARATORS = re.compile(r"[\s_,*\\\u2010-\u2013-]+")
-_LETTER = r"[^\W\u2e80-\U0003ffff]"  # Chinese and Japanese put no spaces between words.
+_NO_ARTICLE = r"(?!'| (?!(?:or|and|is|but|because)\b)[a-z])"
+_LETTER = r"[^\W_\u2e80-\U0003ffff]"  # Chinese and Japanese put no spaces between words.
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("&", " and ")
 
 
 def _plain(text: str) -> str:
-    return _SEPARATORS.sub(" ", unicodedata.normalize("NFC", text).replace("&", " and ")).strip()
+    return _SEPARATORS.sub(" ", _normal(text)).strip()
 
 
 def _bare(text: str) -> str:
@@ -49,34 +57,43 @@ class ReplyParser:
         self._positions, patterns = [], []
         for text in sorted(classes, key=lambda text: (-len(text), text not in named)):
             if pattern := _pattern(text, text in named):
-                before, after = (bool(re.match(_LETTER, end)) for end in (text[0], text[-1]))
-                patterns.append(f"(?<!{_LETTER})" * before + pattern + f"(?!{_LETTER})" * after)
+                before = f"(?<!{_LETTER})" if re.match(_LETTER, text[0]) else ""
+                after = f"(?!{_LETTER})" if re.match(_LETTER, text[-1]) else ""
+                patterns.append(before + pattern + after)
                 self._positions.append(classes[text])
         self._mention = re.compile("|".join(patterns) or "(?!)")
 
     def class_in(self, reply: str, is_cut: bool = False) -> int:
         """The class's position, or `NO_CLASS`. `is_cut` is for a reply that ran out of tokens."""
-        reply = _THOUGHTS.sub("", reply).strip()
-        for parts in ([reply], _BOLD.findall(reply)):
-            if len(named := set(map(self._whole_class, parts)) - {NO_CLASS}) == 1:
-                return named.pop()
-        if is_cut and not self._mention.match(_plain(reply)):
-            # It may have broken off while it went through the classes, or repeated the text.
-            named = set(self._mentions(_FINISHED_SENTENCES.findall(reply)[0]))
-            return named.pop() if len(named) == 1 else NO_CLASS
-        return next(iter(self._mentions(reply)), NO_CLASS)
+        reply = without_thoughts(reply)
+        if final := _FINAL_ANSWER.match(reply):
+            reply = f"Answer: {reply[final.end() :].strip()}"
+        if (whole := self._whole_class(reply)) != NO_CLASS:
+            return whole
+        prose = _MARKED.sub(self._if_whole_class, re.sub(SYMBOL, " ", reply))
+        prose = self._mention.sub(self._as_symbol, _IDIOMS.sub(" ", _normal(prose)))
+        settled = settled_class(_QUOTED.sub(_unless_title, prose), is_cut)
+        return NO_CLASS if settled is None else settled
 
     def _whole_class(self, text: str) -> int:
         found = (classes[spell(text)] for spell, classes in self._whole if spell(text) in classes)
         return next(found, NO_CLASS)
 
-    def _mentions(self, text: str) -> list[int]:
-        prose = _QUOTED.sub(self._unless_title, _IDIOMS.sub(" ", _plain(text)))
-        return [self._positions[(one.lastindex or 0) - 1] for one in self._mention.finditer(prose)]
+    def _if_whole_class(self, marked: re.Match[str]) -> str:
+        """What stands in bold or as the answer may be spelt as freely as a whole reply."""
+        text = marked[marked.lastindex or 0]
+        if (position := self._whole_class(text.strip())) == NO_CLASS:
+            return marked[0]
+        return symbol(position).join(marked[0].rsplit(text, 1))
 
-    def _unless_title(self, quoted: re.Match[str]) -> str:
-        """Quotes around nothing but classes hold an answer."""
-        return " " if re.search(r"\w", self._mention.sub("", quoted[0])) else quoted[0]
+    def _as_symbol(self, mention: re.Match[str]) -> str:
+        return symbol(self._positions[(mention.lastindex or 0) - 1])
+
+
+def _unless_title(quoted: re.Match[str]) -> str:
+    """Quotes around nothing but classes hold an answer, and those before a colon a JSON key."""
+    is_key = quoted["key"] and not re.search(SYMBOL, quoted[0])
+    return quoted[0] if is_key or not re.search(r"\w", quoted[0]) else " … "
 
 
 def _pattern(text: str, is_name: bool) -> str | None:
@@ -85,5 +102,5 @@ def _pattern(text: str, is_name: bool) -> str | None:
         return None
     if len(text) <= 2 and text.isascii() and text.isalpha():
         # The class `it` is not the word "it", nor is `A` the start of "A paper".
-        return f"({text.upper()})" + "(?! [a-z])" * (text.upper() in ("A", "I"))
-    return f"((?i:{re.escape(text)}))"
+        return f"({text.upper()})" + (_NO_ARTICLE if text.upper() in ("A", "I") else "")
+    return f"((?i:{_SEPARATORS.pattern.join(map(re.escape, text.split(' ')))}))"
