@@ -1,6 +1,7 @@
 import json
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
@@ -20,23 +21,29 @@ class FaultyService:
     headers: set = field(default_factory=set)
     seconds: float = 0
     """How long each reply takes."""
+    model: str | None = None
+    """The name that its own answers carry."""
+    on_request: Callable = lambda number: None
+    """Called before a request is answered."""
     stalled: threading.Event = field(default_factory=threading.Event)
     closing: threading.Event = field(default_factory=threading.Event)
 
     @staticmethod
-    def completion(content, ending="stop"):
+    def completion(content, ending="stop", model=None):
         usage = {"prompt_tokens": 10, "completion_tokens": 2}
         return json.dumps(
             {
                 "choices": [{"message": {"content": content}, "finish_reason": ending}],
                 "usage": usage,
+                "model": model,
             }
         )
 
     def answer(self, request):
         """Without a fault, it names the toy topic of the node's first word."""
-        word = json.loads(request["messages"][-1]["content"])["text"].split()[0]
-        return 200, self.completion(next((t for t in TOPICS if word in TOPICS[t].split()), ""))
+        word = json.loads(request["messages"][-1]["content"].splitlines()[-1])["text"].split()[0]
+        topic = next((t for t in TOPICS if word in TOPICS[t].split()), "")
+        return 200, self.completion(topic, model=self.model)
 
 
 @pytest.fixture
@@ -48,10 +55,12 @@ def service(workdir, monkeypatch):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             with lock:
-                response = served.faults.get(len(served.requests), served.answer(request))
+                number = len(served.requests)
+                response = served.faults.get(number, served.answer(request))
                 served.requests.append(request)
                 served.keys.add(self.headers["Authorization"])
                 served.headers.update(self.headers.values())
+            served.on_request(number)
             time.sleep(served.seconds)
             if response is None:
                 served.stalled.set()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from zerog_bench.models.language.service import Service
 from zerog_bench.planning.fingerprints import completed
 from zerog_bench.planning.preparation import PreparedCell
 from zerog_bench.results.store import Store
@@ -72,6 +73,8 @@ class Job:
         with self.lock():
             for prepared in self.cells:
                 self.store.discard(prepared.cell)
+                if isinstance(prepared.replies, Service):
+                    prepared.replies.doubt_cache()
             shutil.rmtree(self.checkpoints, ignore_errors=True)
 
     def fail(self, reason: str, *, only_current: bool = False) -> None:

@@ -152,6 +152,8 @@ def _predict(
     usage, is_replay = fit.reports.usage | prediction.reports.usage, isinstance(replies, Recording)
     if isinstance(replies, Recording):
         evaluation = _as_far_as_recorded(evaluation, replies, usage.unrecorded, prepared)
+    elif replies:
+        evaluation = replace(evaluation, notes=(*evaluation.notes, *usage.notes(replies.model)))
     record = prepared.record(
         "ok",
         hardware.precision,

@@ -35,7 +35,7 @@ def find_service(config: MethodConfig) -> Service | None:
             f'{name}.url needs the openai library: pip install ".[llm]" in the checkout.'
         )
     sampling = {} if settings.temperature is None else {"temperature": float(settings.temperature)}
-    return Service(settings.url, settings.model, sampling | settings.request)
+    return Service(settings.url, settings.model, sampling | settings.request, settings.system_role)
 
 
 def declared_replies(config: MethodConfig, target: str) -> RecordedReplies | None:

@@ -77,7 +77,25 @@ class Usage:
             prompt_tokens=total("prompt_tokens"),
             reply_tokens=total("reply_tokens"),
             abstentions=len(self.abstentions),
+            served_by=", ".join(sorted({r.model for r in self.replies.values() if r.model}))
+            or None,
         )
+
+    def notes(self, model: str) -> list[str]:
+        """What a reader of the tables must know about a live service's replies."""
+        replies, served_by = self.replies.values(), self.summary(model).served_by
+        notes = []
+        if served_by not in (None, model):
+            notes.append(f"The service answered with {served_by}.")
+        if any(reply.model is None for reply in replies):
+            notes.append("Some replies are from version 0.2's cache, which did not note the model.")
+        if any(reply.without_temperature for reply in replies):
+            notes.append("The model refused the temperature 0, and sampled at its own.")
+        if any(reply.refusal for reply in replies):
+            notes.append("The service refused some texts, which count as abstentions.")
+        if any(reply.is_cut for reply in replies):
+            notes.append("Some replies ran out of tokens.")
+        return notes
 
 
 class LanguageModel:
@@ -95,7 +113,7 @@ class LanguageModel:
     ) -> NDArray[np.int64]:
         """As `ask`, where item i asks for the class of node i, so that a recording can answer.
 
-        The result is the position of the class that each reply names first, or `UNLABELLED`.
+        The result is the position of the class that each reply settles on, or `UNLABELLED`.
         """
         source, usage = self._context.replies, self._context.reports.usage
         positions = np.asarray(nodes).tolist()

@@ -19,10 +19,13 @@ class LanguageModelSettings(Settings):
     url: str | None = Field(None, description="The service's address, which usually ends in `/v1`")
     temperature: float | None = Field(0, ge=0, description="With `none`, it is not sent")
     request: dict[str, Any] = Field(
-        {}, description="More fields for each request, such as `max_tokens`"
+        {}, description="More fields for each request, such as `max_completion_tokens`"
+    )
+    system_role: bool = Field(
+        True, description="With `false`, the instructions and the text are one user message"
     )
 
-    live_settings: ClassVar[tuple[str, ...]] = ("url", "temperature", "request")
+    live_settings: ClassVar[tuple[str, ...]] = ("url", "temperature", "request", "system_role")
     """Those that shape a call. Recorded replies cannot follow them, so a change is refused."""
 
     def most_calls(self, nodes: int, classes: int) -> int | None:

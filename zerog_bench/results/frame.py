@@ -58,6 +58,7 @@ _COLUMNS = {
     "llm_reply_tokens": "Int64",
     "llm_abstentions": "Int64",
     "selection": "str",
+    "llm_served_by": "str",
 }
 
 

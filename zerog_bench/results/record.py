@@ -284,7 +284,9 @@ class LanguageModelUse(_Part):
     """None, like `reply_tokens`, where the service or the recording does not say."""
     reply_tokens: int | None
     abstentions: int
-    """The replies that named no class."""
+    """The replies that settled on no class."""
+    served_by: str | None = None
+    """The model that the replies name, which may not be the name that was asked for."""
 
 
 class Trial(_Part):

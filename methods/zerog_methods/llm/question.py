@@ -36,7 +36,7 @@ def ask_for_classes(
             model.as_data({"name": name} | ({"description": about} if about else {}))
             for name, about in classes
         ),
-        neighbours=_NEIGHBOURS * bool(neighbours),
+        neighbours=_NEIGHBOURS if neighbours else "",
     )
     items: list[dict[str, object]] = [
         {"text": target.texts[node][: settings.max_characters]} for node in nodes
@@ -48,7 +48,8 @@ def ask_for_classes(
     if len(answers) and (answers == UNLABELLED).all():
         raise UsageError(
             f"None of the {len(answers)} replies of {settings.model} names a class. If the request "
-            "limits their tokens, allow more. Otherwise choose a model that follows instructions."
+            "or the server limits their tokens, allow more and add --rerun. Otherwise choose a "
+            "model that follows instructions."
         )
     return answers
 

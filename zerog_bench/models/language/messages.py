@@ -19,8 +19,9 @@ class Question:
     instructions: str
     data: str
 
-    @property
-    def messages(self) -> list[dict[str, str]]:
+    def messages(self, system_role: bool) -> list[dict[str, str]]:
+        if not system_role:
+            return [{"role": "user", "content": f"{self.instructions}\n\n{self.data}"}]
         return [
             {"role": "system", "content": self.instructions},
             {"role": "user", "content": self.data},
