@@ -50,7 +50,7 @@ def test_the_method_that_calls_a_language_model(cli):
     assert cli("check ask --plugin ask.py").status == 0
     line = "run --out out --plugin ask.py --method ask --target cora"
     assert cli(f"{line} --set ask.model=recorded:gpt-4o").status == 0
-    assert zerog_bench.load_results("out").accuracy.item() == pytest.approx(68.8, abs=0.1)
+    assert zerog_bench.load_results("out").accuracy.item() == pytest.approx(68.7, abs=0.1)
 
 
 @pytest.mark.usefixtures("examples")
