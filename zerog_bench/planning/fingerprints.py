@@ -11,10 +11,11 @@ from zerog_bench.planning.catalog import StoredGraph
 from zerog_bench.planning.settings import MethodConfig, as_json, leaves
 from zerog_bench.plugins.code import UNKNOWN
 from zerog_bench.plugins.language_model import Recording, Responder
+from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.results.record import Fingerprint, kind_of_file
 from zerog_bench.system.files import digest, file_digest
-from zerog_bench.version import HARNESS
+from zerog_bench.version import HARNESS, REPLY_READING
 
 
 def named_paths(spec: MethodSpec, settings: Settings) -> dict[str, Path]:
@@ -43,6 +44,11 @@ def named_files(spec: MethodSpec, settings: Settings) -> dict[str, str]:
     return {key: file_digest(path) for key, path in named_paths(spec, settings).items()}
 
 
+def harness_number(settings: Settings) -> int:
+    """The number that a result with these settings carries as `Fingerprint.harness`."""
+    return HARNESS + REPLY_READING if isinstance(settings, LanguageModelSettings) else HARNESS
+
+
 def fingerprint(
     graphs: Iterable[StoredGraph],
     encoder: EncoderFiles | None,
@@ -62,7 +68,7 @@ def fingerprint(
         files=files,
         code=config.code.digest,
         task=task,
-        harness=HARNESS,
+        harness=harness_number(config.settings),
     )
 
 
