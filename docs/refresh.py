@@ -64,8 +64,9 @@ def refreshed(page: Path, results: Path = FOLDER) -> dict[Path, bytes]:
 
 
 def _tables(results: Path, *options: str) -> str:
+    source = "--leaderboard" if results == FOLDER else str(results)
     with redirect_stdout(io.StringIO()) as printed, suppress(SystemExit):
-        main(["tables", str(results), "--format", "markdown", *options])
+        main(["tables", source, "--format", "markdown", *options])
     return printed.getvalue()
 
 

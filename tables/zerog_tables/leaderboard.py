@@ -3,60 +3,84 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from zerog_bench import Record
 from zerog_bench.reporting import Column, Entry, Heading, Note, Results, Row, Table, accuracy_table
+from zerog_tables import omissions
 
 _CAPTION = "on each target: in-domain, or cross-domain where it has no such split."
 
 
 def leaderboard(results: Results) -> Table | None:
-    by_hand = bool(results.options.rows)
-    rows = [row for row in results.rows if by_hand or not row.listing.ablation_of]
-    splits, notes = results.columns(rows), []
-    if not results.options.columns:
-        every, splits = splits, _without_strays(results, rows, splits)
-        stray = [split for split in every if split not in splits]
-        notes += _left_out(
-            "they have no finished result from sources", _names(results, stray, splits)
-        )
-    # Other splits, graphs or scored nodes would cost the published rows their means.
-    if results.published_columns and not results.options.columns:
-        other_splits = [split for split in splits if split not in results.published_columns]
-        splits = [split for split in splits if split not in other_splits]
-        notes += _left_out(
-            "the leaderboard has no results for them",
-            _names(results, other_splits, results.published_columns),
-        )
-    if results.published_columns and not by_hand:
-        unlike = [row for row in rows if any(results.is_unlike_published(row, s) for s in splits)]
-        rows = [row for row in rows if row not in unlike]
-        cause = "their graphs or scored nodes are not the leaderboard's"
-        notes += _left_out(cause, [row.display_name for row in unlike])
+    is_chosen = bool(results.options.rows)
+    causes = {} if is_chosen else omissions.ablations(results)
+    rows = [row for row in results.rows if row not in causes]
+    splits, notes = _splits(results, rows)
     targets = _splits_by_target(splits)
     if len(targets) < 2:
         return None
-    columns = [column for splits in targets for column in splits]
-    comparable = not any(results.why_rows_incomparable(rows, column) for column in columns)
+    counted = [split for same in targets.values() for split in same]
+    # A row that is left out takes its sample with it, so the others are judged again.
+    while True:
+        extra = _only_results(results, rows, splits, targets)
+        columns = counted + extra
+        results = results.rescored_for(rows, columns)
+        unlike = {} if is_chosen else omissions.unlike_published(results, rows, columns)
+        if not unlike:
+            break
+        causes |= unlike
+        rows = [row for row in rows if row not in unlike]
+
+    comparable = not any(results.why_rows_incomparable(rows, column) for column in counted)
     means = {row: _mean(results, row, targets) if comparable else None for row in rows}
-    if not by_hand:
+    if not is_chosen:
         rows.sort(key=lambda row: (means[row] is None, -results.metric.sign * (means[row] or 0)))
-    weights = ", each counting once" if len(columns) > len(targets) else ""
-    note = Note(f"Over the {len(targets)} targets{weights}, for rows with a result on every split.")
+    weights = ", each counting once" if len(counted) > len(targets) else ""
+    remarks = [
+        Note(f"Over the {len(targets)} targets{weights}, for rows with a result on every split.")
+    ]
+    if extra:
+        names = results.column_display_names(columns)
+        text = f"The mean leaves out {', '.join(names[column] for column in extra)}."
+        remarks.append(Note(text, kind="caveat"))
+    # As footnotes these reach every format. CSV has no place for a remark on the whole table.
+    remarks += omissions.notes(results, rows, columns, causes)
+    heading = Heading("mean", best=results.metric.best, notes=tuple(remarks))
     return accuracy_table(
         results,
         rows,
         columns,
         "on the chosen splits." if results.options.columns else _CAPTION,
-        summaries={
-            Heading("mean", best=results.metric.best, notes=(note,)): {
-                r: Entry(means[r]) for r in rows
-            }
-        },
+        summaries={heading: {row: Entry(means[row]) for row in rows}},
         notes=notes,
     )
 
 
-def _left_out(cause: str, names: Sequence[str]) -> list[str]:
-    return [f"Left out, since {cause}: {', '.join(dict.fromkeys(names))}."] if names else []
+def _splits(results: Results, rows: Sequence[Row]) -> tuple[list[Column], list[str]]:
+    """The splits that the table may show, and sentences that name the others."""
+    every = results.columns(rows)
+    if results.options.columns:
+        return every, []
+    sound = _without_strays(results, rows, every)
+    # Any other split would cost the published rows their means.
+    kept = [s for s in sound if not results.published or _was_run_for(s, results.published)]
+    others = {
+        "they have no finished result from sources": [s for s in every if s not in sound],
+        "the leaderboard has no results for them": [s for s in sound if s not in kept],
+    }
+    return kept, [
+        f"Left out, since {cause}: {_names(results, splits, kept)}."
+        for cause, splits in others.items()
+        if splits
+    ]
+
+
+def _was_run_for(split: Column, records: Sequence[Record]) -> bool:
+    """A row that ignores sources also stands under the splits that it was not run for."""
+    return any(
+        (record.cell.target, own.sources, own.kind) == (split.target, split.sources, split.kind)
+        for record in records
+        for own in record.listing.splits
+    )
 
 
 def _without_strays(
@@ -64,40 +88,55 @@ def _without_strays(
 ) -> list[Column]:
     """A stray split would take the place of its target's others, or cost every row its mean."""
     finished = {s: [r for row in rows for r in results.runs(row, s).finished] for s in splits}
-    # A row that ignores sources also stands under the splits that it was not run for.
-    kept = {
-        split
-        for split, records in finished.items()
-        if any(own.sources == split.sources for r in records for own in r.listing.splits)
-    }
+    kept = {split for split in splits if _was_run_for(split, finished[split])}
     for split in splits:
         if finished[split] and all(other.target != split.target for other in kept):
             kept.add(split)
     return [split for split in splits if split in kept]
 
 
-def _names(results: Results, splits: Sequence[Column], kept: Sequence[Column]) -> list[str]:
-    targets = {column.target for column in kept}
+def _names(results: Results, splits: Sequence[Column], kept: Sequence[Column]) -> str:
+    names = []
+    for split in splits:
+        name = results.graph_display_name(split.target)
+        if any(column.target == split.target for column in kept):
+            name += " from other sources" if split.sources else " without sources"
+        names.append(name)
+    return ", ".join(dict.fromkeys(names))
+
+
+def _splits_by_target(splits: Sequence[Column]) -> dict[str, list[Column]]:
+    """The splits that count in the mean."""
+    at_home = {split.target for split in splits if split.kind == "in-domain"}
+    targets: dict[str, list[Column]] = {}
+    for split in splits:
+        if split.kind == "in-domain" or split.target not in at_home:
+            targets.setdefault(split.target, []).append(split)
+    return targets
+
+
+def _only_results(
+    results: Results,
+    rows: Sequence[Row],
+    splits: Sequence[Column],
+    targets: dict[str, list[Column]],
+) -> list[Column]:
+    """The splits outside the mean that hold all that a row of the user's has on their target."""
+    own = [results.own_records(row) for row in rows]
+
+    def holds_any(columns: Sequence[Column], records: Sequence[Record]) -> bool:
+        return any(column.holds(record) for column in columns for record in records)
+
     return [
-        results.graph_display_name(split.target)
-        + (" from other sources" if split.sources else " without sources")
-        * (split.target in targets)
+        split
         for split in splits
+        if any(holds_any([split], r) and not holds_any(targets[split.target], r) for r in own)
     ]
 
 
-def _splits_by_target(columns: Sequence[Column]) -> list[list[Column]]:
-    at_home = {column.target for column in columns if column.kind == "in-domain"}
-    splits: dict[str, list[Column]] = {}
-    for column in columns:
-        if column.kind == "in-domain" or column.target not in at_home:
-            splits.setdefault(column.target, []).append(column)
-    return list(splits.values())
-
-
-def _mean(results: Results, row: Row, targets: Sequence[Sequence[Column]]) -> float | None:
+def _mean(results: Results, row: Row, targets: dict[str, list[Column]]) -> float | None:
     means = []
-    for splits in targets:
+    for splits in targets.values():
         scores = [value for c in splits if (value := results.score(row, c).value) is not None]
         if len(scores) < len(splits):
             return None

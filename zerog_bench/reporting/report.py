@@ -23,8 +23,8 @@ from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
 from zerog_bench.reporting.task_tables import task_tables
 from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import aligned, read_folders
-from zerog_bench.results.record import DEFAULT_TASK
+from zerog_bench.results.merging import aligned, newest, read_folders
+from zerog_bench.results.record import DEFAULT_TASK, Record
 from zerog_bench.results.store import Store
 from zerog_bench.system import spreadsheet
 from zerog_bench.system.secrets import redact
@@ -170,6 +170,17 @@ def _build(spec: TableSpec, results: Results) -> Any:
     return resolve(spec.build)(results)
 
 
+def _among_published(records: list[Record]) -> Results:
+    """The plain zero-shot results, or where there are none, those of the latest task."""
+    options = Options(tables=["leaderboard"], leaderboard=True)
+    if all(record.cell.task != DEFAULT_TASK or record.cell.transform for record in records):
+        cell = newest(records).cell
+        latest = replace(options, task=cell.task, shots=cell.shots, transform=cell.transform)
+        if (results := Results(records, latest)).published:
+            return results
+    return Results(records, options)
+
+
 def build_tables(*folders: str | Path, **options: Any) -> dict[str, Table]:
     """The tables of one or more results folders, by name. The keywords are those of `Options`."""
     chosen = parse_options(options)
@@ -195,8 +206,8 @@ def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
         csv = spreadsheet.to_csv(results_frame(aligned(records))).encode()
         write_outputs(folder, {"results.csv": csv}, covers=lambda name: name == "results.csv")
         report = Report.of(Results(records))
-        if leaderboard and report.results.records:
-            joint = Report.of(Results(records, Options(tables=["leaderboard"], leaderboard=True)))
+        if leaderboard and records:
+            joint = Report.of(_among_published(records))
             report.tables.pop("leaderboard", None)
             report.tables, report.board = report.tables | joint.tables, joint.results
         report.write(folder / "tables")

@@ -16,7 +16,7 @@ from zerog_bench.reporting.columns import Column, find_columns, name_columns
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.reporting.samples import Samples
+from zerog_bench.reporting.samples import Samples, proper_sample
 from zerog_bench.reporting.significance import Tests, across_targets, corrected, on_split
 from zerog_bench.reporting.table import Entry, Note
 from zerog_bench.results.frame import results_frame
@@ -63,6 +63,12 @@ class Results:
         self.names |= {n for r in listed for s in r.listing.splits for n in s.sources}
         self.names |= {n for row in rows for n in (row.name, row.listing.label)}
         self._check_names(rows, listed)
+        self._renames: dict[Row, Row] = {}
+        for some in self._rows_by_task.values():
+            for is_grid in (False, True):
+                self._renames |= self._renamed([r for r in some if bool(r.listing.grid) == is_grid])
+        chosen = [row for name in self.options.rows for row in _matching(name, rows)]
+        self.rows_of_any_task = [self._renames[r] for r in (chosen if self.options.rows else rows)]
         self._select(self._chosen_task())
 
     def of_each_task(self) -> list["Results"]:
@@ -81,6 +87,14 @@ class Results:
         view.task, view.metric = self.task.model_copy(update={"metrics": (metric,)}), metric
         return view
 
+    def rescored_for(self, rows: Sequence[Row], columns: Sequence[Column]) -> "Results":
+        """The same results, in which only the samples of these rows and columns count."""
+        own = (r for row in rows for r in self.own_records(row) if any(c.holds(r) for c in columns))
+        view, samples = copy(self), Samples.of(own, self.scope)
+        if samples != self._samples:
+            view._samples, view._runs = samples, {}
+        return view
+
     def _select(self, task: tuple[str, int | None]) -> None:
         options, every = self.options, self._rows_by_task.get(task, [])
         self.task_name, self.shots = task
@@ -89,7 +103,7 @@ class Results:
         vars(self).pop("frame", None)
 
         main, grid = ([row for row in every if bool(row.listing.grid) == g] for g in (False, True))
-        renamed = self._renamed(main) | self._renamed(grid)
+        renamed = {row: self._renames[row] for row in (*main, *grid)}
         self.all_rows = tuple(renamed.values())
         """Those of the task, also the grids' points and the rows that the options hide."""
         chosen = [row for name in options.rows for row in _matching(name, every)]
@@ -108,14 +122,14 @@ class Results:
             find_columns([record for row in rows for record in row.records], self._domains)
             for rows in (main, grid)
         )
-        published = [
+        self.published = [
             record
             for record in self._published_records
             if (record.cell.task, record.cell.shots, record.cell.transform)
             == (*task, options.transform)
+            and not record.listing.grid
         ]
-        self.published_columns = find_columns(published, self._domains)
-        """The splits of the published records; none without the `leaderboard` option."""
+        """The published records of the main tables; none without the `leaderboard` option."""
         columns = list(dict.fromkeys(self._main_columns + self._grid_columns))
         named = [c for name in options.columns for c in columns if name in (c.target, c.key)]
         self.columns_of_any_transform = list(dict.fromkeys(named if options.columns else columns))
@@ -132,9 +146,9 @@ class Results:
         of_task = [record for row in every for record in row.records]
         self.scope: Scope = options.nodes or _common_scope(self.records or of_task)
         """The nodes that every table scores."""
-        self._samples = Samples(self.records, self.scope)
+        own = (record for record in self.records if not self.is_published(record))
+        self._samples = Samples.of(own, self.scope)
         self.records = tuple(map(self._samples.rescored, self.records))
-        self._published_rescored = list(map(self._samples.rescored, published))
         self.task = (
             newest(of_task).listing.task if of_task else registry().tasks[DEFAULT_TASK].facts
         )
@@ -197,13 +211,14 @@ class Results:
     def is_published(self, record: Record) -> bool:
         return record.status == "ok" and record.cell.identity() in self._standing
 
-    def is_unlike_published(self, row: Row, column: Column) -> bool:
-        """Whether a zero-shot row had other graphs or scored nodes than the published rows."""
-        theirs = [
-            r for r in self._published_rescored if column.holds(r) and not r.listing.semi_supervised
-        ]
-        both = self.runs(row, column), Runs(tuple(theirs))
-        return not row.listing.semi_supervised and self.why_incomparable(both) is not None
+    def own_records(self, row: Row) -> list[Record]:
+        """The row's records that are the user's, and not published."""
+        return [r for r in row.records if self.has_own_records and not self.is_published(r)]
+
+    def published_runs(self, column: Column) -> Runs:
+        """The published zero-shot rows on a split, rescored as the rows are."""
+        theirs = (r for r in self.published if column.holds(r) and not r.listing.semi_supervised)
+        return Runs(tuple(map(self._samples.rescored, theirs)))
 
     def runs(self, row: Row, column: Column) -> Runs:
         if (row, column) not in self._runs:
@@ -259,7 +274,7 @@ class Results:
         if inputs := differing_inputs(records):
             return f"they differ in {', '.join(inputs)}"
         # Two seeds may score different nodes, so masks tell only within one of the task's draws.
-        is_mixed = self.task.uses_seed and len({record.cell.sample for record in records}) > 1
+        is_mixed = self.task.uses_seed and len(set(map(proper_sample, records))) > 1
         for same_draw in grouped(records, self.draw).values():
             masks = {mask: r for r in same_draw if (mask := r.scores[self.scope].mask)}
             if is_mixed or len({r.scored_nodes(self.scope).tobytes() for r in masks.values()}) > 1:

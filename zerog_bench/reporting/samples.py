@@ -1,40 +1,44 @@
 """Puts rows on one footing where some of them were scored on a sample of the nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from zerog_bench.results.merging import disagreements, grouped
+from zerog_bench.results.merging import grouped
 from zerog_bench.results.packing import pack
-from zerog_bench.results.record import Record, Scope
+from zerog_bench.results.record import Record, Sample, Scope
 from zerog_bench.tasks import classification
 
+_Key = tuple[str, str | None, bool]
 
+
+@dataclass(frozen=True)
 class Samples:
     """The smallest sample of each target. A larger one holds it, as do all the nodes."""
 
-    def __init__(self, records: Sequence[Record], scope: Scope) -> None:
-        self._scope = scope
+    scope: Scope
+    smallest: dict[_Key, Record]
+
+    @classmethod
+    def of(cls, records: Iterable[Record], scope: Scope) -> "Samples":
+        """The samples among the user's records."""
         # Where the seed draws labelled nodes, a sample changes that draw too.
         usable = [r for r in records if r.has_node_results(scope) and not r.listing.task.uses_seed]
+        trials = [record for record in usable if _has_whole_sample(record, scope)]
         # A trial on a sample does not count once its cell has run on all nodes.
-        in_full = {r.cell.identity("sample") for r in usable if not r.cell.sample}
-        sampled = [
-            record
-            for record in usable
-            if record.cell.identity("sample") not in in_full and not record.listing.semi_supervised
-        ]
-        self._smallest = {
+        in_full = {r.cell.identity("sample") for r in usable if trials and not r.cell.sample}
+        counted = grouped((r for r in trials if r.cell.identity("sample") not in in_full), _key)
+        smallest = {
             key: min(same, key=lambda record: (record.scores[scope].nodes, record.stem))
-            for key, same in grouped(sampled, _key).items()
+            for key, same in counted.items()
         }
+        return cls(scope, smallest)
 
     def rescored(self, record: Record) -> Record:
         """The record with its score on its target's sample, or as it is if it cannot have one."""
-        sample, scope = self._smallest.get(_key(record)), self._scope
+        sample, scope = self.smallest.get(_key(record)), self.scope
         if not (sample and record.has_node_results(scope)):
-            return record
-        if f"data ({record.cell.target})" in disagreements([record, sample]):
             return record
         own, wanted = record.scored_nodes(scope), sample.scored_nodes(scope)
         nodes = own & wanted
@@ -54,6 +58,27 @@ class Samples:
         )
 
 
-def _key(record: Record) -> tuple[str, bool]:
-    """A grid has tables of its own."""
-    return record.cell.target, bool(record.listing.grid)
+def scope_size(record: Record, scope: Scope) -> int:
+    """The number of the target's nodes in a scope."""
+    facts = record.graphs[record.cell.target]
+    return facts.test_nodes if scope == "test" and facts.test_nodes else facts.labelled
+
+
+def proper_sample(record: Record) -> Sample | None:
+    """The record's sample, unless it is so large that it leaves no node out."""
+    sample = record.cell.sample
+    return sample if sample and sample.size < scope_size(record, sample.scope) else None
+
+
+def _has_whole_sample(record: Record, scope: Scope) -> bool:
+    """A reference may have trained on a part of its sample, which it then did not score."""
+    if not (sample := record.cell.sample):
+        return False
+    return not record.listing.semi_supervised or record.scores[scope].nodes == sample.size
+
+
+def _key(record: Record) -> _Key:
+    """Another copy of a graph has other nodes, and a grid has tables of its own."""
+    target = record.cell.target
+    content = record.fingerprint.data.get(target) if record.fingerprint else None
+    return target, content, bool(record.listing.grid)

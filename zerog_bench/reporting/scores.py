@@ -122,7 +122,12 @@ def accuracy_table(
             f"An arrow marks p < {LEVEL} in a paired test against {results.against.display_name}, "
             f"{correction(results)}."
             + " A pair is tested on all the nodes that both ran on."
-            * any(record.rescored_on for record in results.records)
+            * any(
+                r.rescored_on
+                for row in rows
+                for c in columns
+                for r in results.runs(row, c).finished
+            )
         )
     return Table(
         f"{metric_title(metrics)} {caption}",

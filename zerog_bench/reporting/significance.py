@@ -8,6 +8,7 @@ import numpy as np
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import Runs
+from zerog_bench.reporting.samples import proper_sample
 from zerog_bench.results.merging import differing_inputs, grouped
 from zerog_bench.results.record import Scope
 from zerog_bench.results.statistics import holm, paired_p_value, signed_rank_p_value
@@ -26,7 +27,7 @@ def on_split(rows: Sequence[Row], against: Row, column: Column, scope: Scope) ->
             continue
         if differing_inputs(both):
             continue
-        if against.listing.task.uses_seed and own[0].cell.sample != theirs[0].cell.sample:
+        if against.listing.task.uses_seed and proper_sample(own[0]) != proper_sample(theirs[0]):
             continue  # The sample changes which nodes are labelled.
         shared = np.all([record.scored_nodes(scope) for record in both], axis=0)
         if shared.any():

@@ -34,6 +34,7 @@ def transform_table(results: Results) -> Table | None:
     splits = list(dict.fromkeys(replace(c, transform="") for c in columns if c.transform))
     columns = [column for column in columns if replace(column, transform="") in splits]
     rows = [row for row in rows if any(results.runs(row, c) for c in columns if c.transform)]
+    results = results.rescored_for(rows, columns)
     lines: list[Line] = []
     for row in rows:
         below = []

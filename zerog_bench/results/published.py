@@ -36,7 +36,17 @@ def with_published(
             for rerun in reruns.get(record.cell.identity("seed"), ())
         )
     ]
+    cells = grouped(published, lambda record: record.cell.identity("seed")) if own else {}
+    own = [_also_listed_as(r, cells.get(r.cell.identity("seed"), ())) for r in own]
     return own, published, standing
+
+
+def _also_listed_as(rerun: Record, replaced: Sequence[Record]) -> Record:
+    """A rerun stands in every table that had the published cell, even if it ran in a grid alone."""
+    listings = {tuple(one.grid): one for r in replaced for one in (r.listing, *r.also_listed)}
+    for listing in (rerun.listing, *rerun.also_listed):
+        listings.pop(tuple(listing.grid), None)
+    return rerun.model_copy(update={"also_listed": (*rerun.also_listed, *listings.values())})
 
 
 def _after(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
