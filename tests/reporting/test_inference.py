@@ -46,6 +46,7 @@ def test_equal_methods_are_seldom_called_different_however_much_their_seeds_vary
 
 def test_holm_steps_down_and_never_lowers_a_larger_p():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert (holm([0.7, 0.6]), holm([])) == ([1, 1], [])
 
 
 def test_ties_share_their_rank():

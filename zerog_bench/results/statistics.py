@@ -51,9 +51,10 @@ def signed_rank_p_value(differences: Sequence[float]) -> float:
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values adjusted for being tested together, in the order given."""
-    from statsmodels.stats.multitest import multipletests
-
-    return multipletests(p_values, method="holm")[1].tolist() if p_values else []
+    # statsmodels' version collects garbage at each call, which takes longer than a whole table.
+    order = np.argsort(p_values)
+    scaled = np.sort(p_values) * np.arange(len(order), 0, -1)
+    return np.minimum(np.maximum.accumulate(scaled), 1)[np.argsort(order)].tolist()
 
 
 def ranks(values: Sequence[float]) -> list[float]:
