@@ -18,9 +18,7 @@ def ablations(results: Results) -> Table | None:
     for base in dict.fromkeys(bases.values()):
         family = [base, *(row for row in bases if bases[row] is base)]
         rows += [row for row in family if row and row not in rows]
-    # A control that ignores sources stands under every split, and so does not choose them.
-    deciding = [row for row in variants if row.listing.uses_sources or row.listing.ablation_of]
-    columns = results.columns(deciding or variants)
+    columns = results.columns(variants)
     published = results.options.published
 
     def details(row: Row) -> list[Detail]:
@@ -51,9 +49,9 @@ def _parent(row: Row) -> str | None:
 
 
 def _with_variants(results: Results) -> list[Row]:
-    """A method that is chosen without any of its variants brings them all."""
+    """The chosen rows, with all the variants of a method that is chosen without any."""
     alone = {row.method for row in results.rows} - set(map(_parent, results.rows))
-    added = [row for row in results.all_rows if _parent(row) in alone and not row.listing.grid]
+    added = [row for row in results.all_rows if _parent(row) in alone and not row.is_grid_point]
     return [*results.rows, *added]
 
 

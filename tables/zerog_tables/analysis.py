@@ -17,6 +17,7 @@ from zerog_bench.reporting import (
     Note,
     Results,
     Table,
+    by_block,
     conditions,
     overlaps,
     row_line,
@@ -52,11 +53,11 @@ def _binned(values: NDArray[np.int64], bins: dict[int, str]) -> Groups:
 def _table(results: Results, title: str, group: Callable[[NodeResults], Groups]) -> Table | None:
     if (column := fullest_split(results)) is None:
         return None
-    rows = sorted(results.rows, key=lambda row: row.block)
-    rows = [row for row in rows if results.runs(row, column)]
+    rows = by_block(row for row in results.rows if results.runs(row, column))
     known, scope = _nodes_by_graph(results, column), results.scope
-    finished = (record for row in rows for record in results.runs(row, column).finished)
-    records = [record for record in finished if record.has_node_results(scope)]
+    records = [
+        record for record in results.finished(rows, [column]) if record.has_node_results(scope)
+    ]
     grouped_nodes = {
         record.stem: group(nodes)
         for record in records
@@ -68,7 +69,7 @@ def _table(results: Results, title: str, group: Callable[[NodeResults], Groups])
     names = grouped_nodes[records[0].stem][0]
 
     def members(position: int, record: Record) -> NDArray[np.bool_]:
-        """Empty for a record whose nodes are unknown, or whose graph has other classes."""
+        """The scored nodes in a group: none where they are unknown, or the classes are others."""
         own_names, positions = grouped_nodes.get(record.stem, ([], None))
         if own_names != names:
             return np.zeros(0, bool)
@@ -87,7 +88,7 @@ def _table(results: Results, title: str, group: Callable[[NodeResults], Groups])
         lines.append(row_line(row, [whole, *parts], measured=[whole]))
 
     cause = results.why_rows_incomparable(rows, column)
-    notes = [Note(f"The rows are not compared: {cause}.", kind="caveat")] if cause else []
+    notes = [Note(f"The rows are not compared: {cause}.", severity="caveat")] if cause else []
     heading = partial(Heading, best=None if cause else "highest")
     return Table(
         f"Accuracy (%) on {split_title(results, column)}, {title}.",
@@ -99,7 +100,7 @@ def _table(results: Results, title: str, group: Callable[[NodeResults], Groups])
 
 
 def _nodes_by_graph(results: Results, column: Column) -> dict[str | None, NodeResults]:
-    """A record of format 1 lacks the nodes' labels and degrees, which another on its graph has."""
+    """The nodes' labels and degrees on each copy of the target, for records that lack them."""
     records = (r for row in results.all_rows for r in row.records if column.holds(r))
     return {_graph(record): record.nodes for record in records if record.nodes}
 

@@ -12,7 +12,7 @@ _MOST_CLASSES_WITH_NUMBERS = 20
 
 
 def figure(results: Results) -> Figure | None:
-    """Of the first row whose records hold its predicted classes."""
+    """The confusion matrix of the first row whose records hold its predicted classes."""
     if (column := fullest_split(results)) is None:
         return None
     for row in results.rows:

@@ -10,19 +10,16 @@ from zerog_bench.reporting import (
     Entry,
     Figure,
     Heading,
-    Line,
     Note,
     Results,
-    Row,
-    Runs,
     Table,
     conditions,
     figure_text,
     metric_title,
     overlaps,
 )
-from zerog_tables.cost import lines_by_hardware, mean, timed_rows, timing_notes
 from zerog_tables.splits import fullest_split, split_title
+from zerog_tables.timings import TimedRow, Timings, mean
 
 _ESTIMATE = Note("An estimate, from less than one epoch.", "≈")
 _HEADINGS = (
@@ -41,22 +38,22 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7")
 
 
 def table(results: Results) -> Table | None:
-    return _table_and_machines(results)[0]
+    return _table_and_rows(results)[0]
 
 
-def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
-    """With the hardware of each of the table's lines."""
+def _table_and_rows(results: Results) -> tuple[Table | None, list[TimedRow]]:
+    """The table, and what each of its lines is of."""
     column = fullest_split(results, timed=True)
     if column is None:
         return None, []
 
-    def entries(row: Row, by_column: Sequence[Runs]) -> list[Entry]:
-        (runs,) = by_column
+    def entries(timed: TimedRow) -> list[Entry]:
+        (runs,) = timed.runs
         epoch = mean(runs, lambda r: r.training.epoch_seconds if r.training else None, missing="–")
         if any(record.training and record.training.epochs < 1 for record in runs.finished):
             epoch = replace(epoch, notes=[*epoch.notes, _ESTIMATE])
         return [
-            results.score(row, column),
+            results.score(timed.row, column),
             epoch,
             mean(runs, lambda record: record.predict_seconds),
             mean(runs, _gigabytes),
@@ -64,19 +61,19 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
             mean(runs, lambda record: record.total_parameters),
         ]
 
-    blocks = lines_by_hardware(results, [column], entries)
-    if not blocks:
+    timings = Timings.of(results, [column])
+    if not timings.lines:
         return None, []
     unit = f" ({results.metric.unit})" if results.metric.unit else ""
-    rows = timed_rows(results, [column])
+    rows = timings.rows
     cause = results.why_rows_incomparable(rows, column)
     numbers = Table(
         f"Efficiency on {split_title(results, column)}.",
         [Heading(results.metric.short + unit), *_HEADINGS],
-        [line for lines in blocks.values() for line in lines],
+        [timed.line(entries(timed)) for timed in timings.lines],
         conditions=conditions(results, rows, [column]),
         notes=[
-            *timing_notes(results, [column], blocks),
+            *timings.notes,
             "Peak memory is how far the fit and the prediction raised the memory in use.",
         ],
         caveats=[
@@ -84,21 +81,21 @@ def _table_and_machines(results: Results) -> tuple[Table | None, list[str]]:
             f"The rows cannot be compared: {cause}." if cause else "",
         ],
     )
-    return numbers, [machine for machine, lines in blocks.items() for _ in lines]
+    return numbers, timings.lines
 
 
 def figure(results: Results) -> Figure | None:
-    numbers, machine_of_line = _table_and_machines(results)
+    numbers, rows = _table_and_rows(results)
     if numbers is None:
         return None
-    machines = list(dict.fromkeys(machine_of_line))
+    machines = list(dict.fromkeys(timed.hardware for timed in rows))
     titles = {0: metric_title([results.metric]).replace(" (", "\n("), **_PANELS}
-    names = [_label(line) for line in numbers.lines]
+    names = [_label(timed) for timed in rows]
 
     def draw(canvas: Any) -> None:
         from matplotlib.patches import Patch
 
-        colours = [_COLOURS[machines.index(m) % len(_COLOURS)] for m in machine_of_line]
+        colours = [_COLOURS[machines.index(timed.hardware) % len(_COLOURS)] for timed in rows]
         panels = canvas.subplots(1, len(titles), sharey=True)
         for axes, (index, title) in zip(panels, titles.items(), strict=True):
             _bars(axes, [line.entries[index] for line in numbers.lines], colours, index)
@@ -128,12 +125,11 @@ def _gigabytes(record: Record) -> float | None:
     return None if record.peak_memory_bytes is None else record.peak_memory_bytes / 1e9
 
 
-def _label(line: Line) -> list[str]:
-    capped = any(note.kind == "capped" for note in line.notes)
-    tags = [
-        tag for tag, holds in (("semi-supervised", line.reference), ("capped", capped)) if holds
-    ]
-    name = f"{line.display_name} ({', '.join(tags)})" if tags else line.display_name
+def _label(timed: TimedRow) -> list[str]:
+    tags = ["semi-supervised"] if timed.row.is_reference else []
+    if any(runs.cap for runs in timed.runs):
+        tags.append("capped")
+    name = timed.row.display_name + (f" ({', '.join(tags)})" if tags else "")
     return textwrap.wrap(name, 32, max_lines=3, placeholder="…") or [""]
 
 

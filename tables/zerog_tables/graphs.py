@@ -29,7 +29,7 @@ def statistics(results: Results) -> Table | None:
     for (name, _), facts in sorted(
         (hashed | others).items(), key=lambda g: (g[1].domain or "~", g[0])
     ):
-        dataset = results.dataset(name)
+        dataset = results.datasets.get(name)
         counts = [Entry(getattr(facts, count)) for count in _COUNTS]
         lines.append(
             Line(
@@ -37,7 +37,7 @@ def statistics(results: Results) -> Table | None:
                 [Entry(text=facts.domain or "–"), *counts],
                 display_name=results.graph_display_name(name),
                 citation=dataset.citation if dataset else None,
-                notes=[Note(f"Origin: {facts.origin.rstrip('.')}.", kind="background")]
+                notes=[Note(f"Origin: {facts.origin.rstrip('.')}.", severity="background")]
                 if facts.origin
                 else [],
             )

@@ -11,6 +11,7 @@ _CAPTION = "on each target: in-domain, or cross-domain where it has no such spli
 
 
 def leaderboard(results: Results) -> Table | None:
+    """The rows by their mean over the targets. None with fewer than two targets."""
     is_chosen = bool(results.options.rows)
     causes = {} if is_chosen else omissions.ablations(results)
     rows = [row for row in results.rows if row not in causes]
@@ -41,10 +42,10 @@ def leaderboard(results: Results) -> Table | None:
     if extra:
         names = results.column_display_names(columns)
         text = f"The mean leaves out {', '.join(names[column] for column in extra)}."
-        remarks.append(Note(text, kind="caveat"))
+        remarks.append(Note(text, severity="caveat"))
     # As footnotes these reach every format. CSV has no place for a remark on the whole table.
     remarks += omissions.notes(results, rows, columns, causes)
-    heading = Heading("mean", best=results.metric.best, notes=tuple(remarks))
+    heading = Heading("mean", best=results.metric.best, first_on_page=True, notes=tuple(remarks))
     return accuracy_table(
         results,
         rows,
@@ -75,7 +76,7 @@ def _splits(results: Results, rows: Sequence[Row]) -> tuple[list[Column], list[s
 
 
 def _was_run_for(split: Column, records: Sequence[Record]) -> bool:
-    """A row that ignores sources also stands under the splits that it was not run for."""
+    """Whether a suite ran any record for the split. One without sources stands under others too."""
     return any(
         (record.cell.target, own.sources, own.kind) == (split.target, split.sources, split.kind)
         for record in records
@@ -86,8 +87,8 @@ def _was_run_for(split: Column, records: Sequence[Record]) -> bool:
 def _without_strays(
     results: Results, rows: Sequence[Row], splits: Sequence[Column]
 ) -> list[Column]:
-    """A stray split would take the place of its target's others, or cost every row its mean."""
-    finished = {s: [r for row in rows for r in results.runs(row, s).finished] for s in splits}
+    """The splits on which something finished. Another would cost every row its mean."""
+    finished = {s: results.finished(rows, [s]) for s in splits}
     kept = {split for split in splits if _was_run_for(split, finished[split])}
     for split in splits:
         if finished[split] and all(other.target != split.target for other in kept):

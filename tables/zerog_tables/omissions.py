@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from zerog_bench import Record
-from zerog_bench.reporting import Column, Note, Results, Row
+from zerog_bench.reporting import Column, Note, Results, Row, chosen_rows, why_incomparable
 
 Causes = dict[Row, str]
 """Why each row is left out, as a clause that follows "since"."""
@@ -23,12 +23,12 @@ def ablations(results: Results) -> Causes:
 
 def unlike_published(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> Causes:
     """The user's rows that had other graphs or scored nodes than the published ones."""
-    own = [row for row in rows if _measured_here(results, row) and not row.listing.semi_supervised]
+    own = [row for row in rows if _measured_here(results, row) and not row.is_reference]
     causes: Causes = {}
     for column in columns if own and results.published else ():
         theirs = results.published_runs(column)
         for row in own:
-            if not (cause := results.why_incomparable([results.runs(row, column), theirs])):
+            if not (cause := why_incomparable([results.runs(row, column), theirs], results.scope)):
                 continue
             full = (o for o in own if not o.identity["sample"] and row.differences(o) == ["sample"])
             if any(results.runs(other, column).finished for other in full):
@@ -46,7 +46,7 @@ def notes(
     for cause, name in (*_absent(results, rows, columns, causes), *_failed(results, rows, columns)):
         names[cause][name] = None
     return [
-        Note(f"Results left out, since {cause}: {', '.join(some)}.", kind="caveat")
+        Note(f"Results left out, since {cause}: {', '.join(some)}.", severity="caveat")
         for cause, some in names.items()
     ]
 
@@ -64,10 +64,10 @@ def _absent(
         for row in rows
         if any(column.holds(record) for record in results.own_records(row) for column in columns)
     ]
-    for row in results.rows_of_any_task:
+    for row in _of_every_task(results):
         if not (own := results.own_records(row)) or row.identity in shown:
             continue
-        if row.listing.grid:
+        if row.is_grid_point:
             yield "they are points of a grid, which have their own table", row.listing.display_name
         elif row in results.rows and _measured_here(results, row):
             yield causes.get(row, "they are on other splits"), row.display_name
@@ -75,6 +75,13 @@ def _absent(
             for record in own:
                 name = f"{row.display_name} ({_experiment(record)})"
                 yield "they are of another task or transform", name
+
+
+def _of_every_task(results: Results) -> Iterator[Row]:
+    """The rows that the options choose, in any task, transform or grid."""
+    rows = results.index.rows
+    for task in dict.fromkeys(row.task for row in rows):
+        yield from chosen_rows([row for row in rows if row.task == task], results.options.rows)
 
 
 def _experiment(record: Record) -> str:
@@ -94,7 +101,8 @@ def _failed(
                     continue
                 finished = results.runs(row, column).finished
                 if any(
-                    r.cell.seed == record.cell.seed and results.is_published(r) for r in finished
+                    r.cell.seed == record.cell.seed and results.index.is_published(r)
+                    for r in finished
                 ):
                     name = f"{row.display_name} on {results.graph_display_name(column.target)}"
                     yield "they failed or were skipped, and the published ones stand", name

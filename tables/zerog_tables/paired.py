@@ -6,11 +6,13 @@ from zerog_bench.reporting import (
     Note,
     Results,
     Table,
+    across_targets,
     conditions,
     correction,
     overlaps,
     row_line,
     sources,
+    why_incomparable,
 )
 
 _SMALLEST = 0.0001
@@ -25,11 +27,11 @@ def paired_test(results: Results) -> Table | None:
         return None
     columns = results.columns([against])
     tests = {column: results.paired_tests(column) for column in columns}
-    pool = results.grid_rows if against.listing.grid else results.rows
+    pool = results.grid_rows if against.is_grid_point else results.rows
     rows = [row for row in pool if any(row in tested for tested in tests.values())]
     if not rows:
         return None
-    overall = results.tests_across_targets(columns)
+    overall = across_targets(tests)
     has_overall = any(row in overall for row in rows)
     lines = []
     for row in rows:
@@ -42,8 +44,9 @@ def paired_test(results: Results) -> Table | None:
                 entries += [gaps[-1], Entry(p)]
             else:
                 entries += [score if score.value is None else Entry(), Entry()]
-        mean, p_of_mean = overall.get(row, (None, None))
-        entries += [Entry(mean, signed=True), Entry(p_of_mean)] * has_overall
+        if has_overall:
+            mean, p_of_mean = overall.get(row, (None, None))
+            entries += [Entry(mean, signed=True), Entry(p_of_mean)]
         lines.append(row_line(row, entries, measured=gaps))
 
     headings, proper = [], results.column_display_names(columns)
@@ -51,22 +54,28 @@ def paired_test(results: Results) -> Table | None:
         pairs = (
             [results.runs(row, column), results.runs(against, column)]
             for row in pool
-            if row not in tests[column] and not row.listing.semi_supervised
+            if row not in tests[column] and not row.is_reference
         )
-        causes = dict.fromkeys(filter(None, map(results.why_incomparable, pairs)))
-        notes = [Note(f"Some rows are not compared: {c}.", kind="caveat") for c in causes]
+        causes = dict.fromkeys(
+            filter(None, (why_incomparable(pair, results.scope) for pair in pairs))
+        )
+        notes = [Note(f"Some rows are not compared: {c}.", severity="caveat") for c in causes]
         headings += _headings(name, proper[column], notes)
-    headings += _headings("all targets", "All targets", [_ACROSS]) * has_overall
+    if has_overall:
+        headings += _headings("all targets", "All targets", [_ACROSS])
     shown = [against, *rows]
-    finished = [r for row in shown for c in columns for r in results.runs(row, c).finished]
+    finished = results.finished(shown, columns)
     is_mixed = len({record.cell.sample for record in finished}) > 1 or any(
         r.rescored_on for r in finished
     )
-    return Table(
+    caption = (
         f"Difference in {results.metric.title} from {against.display_name} (Δ, in points), and "
         f"the two-sided p of a test that pairs nodes and allows for seeds, {correction(results)}."
-        + " Each pair is compared on the nodes that both ran on, which may be a sample."
-        * is_mixed,
+    )
+    if is_mixed:
+        caption += " Each pair is compared on the nodes that both ran on, which may be a sample."
+    return Table(
+        caption,
         headings,
         lines,
         conditions=conditions(results, shown, columns, scored=not is_mixed, spread=False),

@@ -80,7 +80,7 @@ def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]
                     departure = f"Graph differs ({sizes}; the paper: {nodes:,} and {classes})"
                     subjects[departure][results.graph_display_name(name)] = None
     sentences = [f"{what}: {', '.join(who)}." for what, who in sorted(subjects.items())]
-    if any(row.listing.semi_supervised and c.target in paper.CITATION_GRAPHS for row, c in pairs):
+    if any(row.is_reference and c.target in paper.CITATION_GRAPHS for row, c in pairs):
         sentences.append("The paper quotes GCN and GAT on citation graphs from their own papers.")
     return sentences
 

@@ -46,7 +46,9 @@ def _entry(runs: Runs, number: int) -> Entry:
     entry, seeds = runs.entry(score), [r.selection for r in runs.finished if r.selection]
     wins = sum(one.chosen == one.trials[number].settings for one in seeds)
     text = "Chosen." if wins == len(seeds) else f"Chosen in {wins} of {len(seeds)} seeds."
-    notes = [*entry.notes, *[Note(text, kind="caveat")] * bool(wins)]
+    notes = [*entry.notes]
+    if wins:
+        notes.append(Note(text, severity="caveat"))
     if seeds and len(seeds[0].trials[number].scores) > len(runs.finished[0].cell.sources):
         notes.append(Note("On halves of the only source, which have fewer classes to tell apart."))
     return replace(entry, notes=notes)

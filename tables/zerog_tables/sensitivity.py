@@ -77,7 +77,7 @@ def figure(results: Results) -> Figure | None:
         for row in rows
         for column in columns
         for note in results.score(row, column).notes
-        if note.kind != "capped"  # The panels' titles say so.
+        if note != results.runs(row, column).cap_note  # The panels' titles say so.
     )
     for column in columns:
         if cause := results.why_rows_incomparable(rows, column):
@@ -152,5 +152,5 @@ def _title(
         apart.pop("max_steps", None)  # The cap, or its absence, says it.
     parts = [first.listing.display_name, *(f"{name}={first.identity[name]}" for name in apart)]
     if caps:
-        parts.append(f"capped at {max(caps):,} step{'s' * (max(caps) > 1)}")
+        parts.append("capped at 1 step" if max(caps) == 1 else f"capped at {max(caps):,} steps")
     return ", ".join(parts)

@@ -4,7 +4,7 @@ from zerog_bench.reporting import Column, Results
 
 
 def fullest_split(results: Results, *, timed: bool = False) -> Column | None:
-    """The first of those that most rows finished, with times if `timed`. `--column` narrows it."""
+    """The first of the splits that most rows finished, with times if `timed`."""
 
     def finished(column: Column) -> int:
         records = (results.runs(row, column).finished for row in results.rows)

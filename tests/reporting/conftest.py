@@ -175,7 +175,7 @@ def table_of():
 
     def build(name, records, **options):
         chosen = Options(tables=name, **options)
-        built = resolve(registry().tables[name].build)(Results(records, chosen))
+        built = resolve(registry().tables[name].build)(Results.of(records, chosen))
         return replace(built, name=name, options=chosen) if isinstance(built, Table) else built
 
     return build

@@ -24,7 +24,7 @@ def records(paper_records):
 
 
 def latex(records, **options):
-    report = Report.of(Results(records, Options(**options)))
+    report = Report.of(Results.of(records, Options(**options)))
     texts = report.rendered("latex")
     assert not report.failed
     return texts

@@ -120,7 +120,8 @@ def tables(
     """Print the tables of stored results."""
     from zerog_bench.plugins.registry import register
     from zerog_bench.reporting import page
-    from zerog_bench.reporting.options import PAGE, SUFFIXES, Options, check_format, parse_options
+    from zerog_bench.reporting.index import Index
+    from zerog_bench.reporting.options import PAGE, SUFFIXES, check_format, parse_options
     from zerog_bench.reporting.report import Report
     from zerog_bench.reporting.results import Results
     from zerog_bench.results.merging import read_folders
@@ -156,9 +157,9 @@ def tables(
     register(*plugin or ())
     records = read_folders(folders or (), leaderboard)
     if rename:
-        known = Results(records, Options(leaderboard=leaderboard)).names
+        known = Index.of(records, leaderboard).names
         options = replace(options, rename=dict(_old_and_new(text, known) for text in rename))
-    report = Report.of(Results(records, options))
+    report = Report.of(Results.of(records, options))
 
     if format == PAGE:
         out = out or Path()
@@ -183,7 +184,7 @@ def tables(
 
 
 def _old_and_new(text: str, known: Collection[str]) -> tuple[str, str]:
-    """Either name may hold `=` itself, so the old one is the longest that exists."""
+    """The two names in OLD=NEW. Either may hold `=`, so OLD is the longest name that exists."""
     starts = [name for name in known if text.startswith(f"{name}=")]
     old = max(starts, key=len, default=text.rpartition("=")[0])
     new = text[len(old) + 1 :].strip()

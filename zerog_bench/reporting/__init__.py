@@ -1,4 +1,8 @@
-"""From stored records to frames, tables and figures: the public API of table plugins."""
+"""From stored records to frames, tables and figures: the public API of table plugins.
+
+`Index` sorts the records into rows, and `Results` selects those of one task. A plugin turns the
+`Runs` of each row and column into an `Entry` of a `Table`, which one of the `formats` renders.
+"""
 
 from zerog_bench.reporting.captions import (
     conditions,
@@ -8,15 +12,18 @@ from zerog_bench.reporting.captions import (
     sources,
     sources_note,
 )
+from zerog_bench.reporting.choices import chosen_rows
 from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.comparison import across_targets, why_incomparable
 from zerog_bench.reporting.figure import Figure, figure_text
 from zerog_bench.reporting.options import Options
+from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.report import build_figures, build_tables, write_report
 from zerog_bench.reporting.results import Results
-from zerog_bench.reporting.rows import Row, spell_settings
+from zerog_bench.reporting.rows import Row, by_block, spell_settings
 from zerog_bench.reporting.runs import Runs
 from zerog_bench.reporting.scores import Detail, accuracy_table, row_line
-from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
+from zerog_bench.reporting.table import Table
 from zerog_bench.reporting.task_tables import transform_table
 from zerog_bench.results.frame import load_results, results_frame
 from zerog_bench.results.record import NodeResults
@@ -36,8 +43,11 @@ __all__ = [
     "Runs",
     "Table",
     "accuracy_table",
+    "across_targets",
     "build_figures",
     "build_tables",
+    "by_block",
+    "chosen_rows",
     "conditions",
     "correction",
     "figure_text",
@@ -50,5 +60,6 @@ __all__ = [
     "sources_note",
     "spell_settings",
     "transform_table",
+    "why_incomparable",
     "write_report",
 ]

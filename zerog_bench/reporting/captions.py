@@ -1,7 +1,7 @@
 """Says how a table's numbers were measured, from the records alone."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from operator import itemgetter
 
 from zerog_bench.reporting.columns import Column
@@ -22,7 +22,10 @@ def conditions(
     scored: bool = True,
     spread: bool = True,
 ) -> str:
-    """Sentences on the task, scored nodes, seeds, encoder, text length, precision and budget."""
+    """Sentences on the task, seeds, encoder and budget behind the entries of `rows` on `columns`.
+
+    With `scored` they name the scored nodes, and with `spread` they explain the ±.
+    """
     runs = [(row, results.runs(row, column)) for row in rows for column in columns]
     finished = [(row, record) for row, some in runs for record in some.finished]
     records = [record for _, record in finished]
@@ -51,8 +54,8 @@ def conditions(
         users = grouped(models, models.__getitem__)
         parts = (f"{m} for {', '.join(row.display_name for row in users[m])}" for m in users)
         sentences.append(f"Language model: {'; '.join(parts if len(users) > 1 else users)}.")
-    if precisions := _mixed_precisions(finished):
-        sentences.append(f"Precision: {precisions}.")
+    if len(set(map(_precision, records)) - {None}) > 1:
+        sentences.append(f"Precision: {_by_row(finished, _precision)}.")
     if caps := [some.cap for _, some in runs if some.cap]:
         steps = count(1, "step") if max(caps) == 1 else f"{_range(caps)} steps"
         sentences.append(f"Training capped at {steps} where marked.")
@@ -67,12 +70,13 @@ def conditions(
 def sources_note(
     results: Results, columns: Sequence[Column], rows: Sequence[Row] | None = None
 ) -> str:
-    """Which of the rows were trained on which sources, and what those share with the targets."""
+    """The sentences of `sources` and `overlaps` on `columns`, for `rows` or else all the rows."""
     rows = results.rows if rows is None else rows
     return f"{sources(results, columns, rows)} {overlaps(results, columns, rows)}".strip()
 
 
 def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
+    """Sentences that list the sources of each of `columns`, and which of `rows` had them."""
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
     trained = [row for row in rows if row.listing.uses_sources]
     names = results.column_display_names(columns)
@@ -87,24 +91,17 @@ def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) ->
     whose, rest = "", ""
     if len(trained) < len(rows):
         others = {row.listing.display_name for row in rows if row not in trained}
-        owners = (_family_name(row, others) for row in trained)
+        owners = (r.display_name if r.family_name in others else r.family_name for r in trained)
         whose = f" of {', '.join(dict.fromkeys(owners))}"
         rest = " The other rows had none."
     return f"Sources{whose}: {'; '.join(parts)}.{rest}"
 
 
-def _family_name(row: Row, taken: set[str]) -> str:
-    """The name that one method's rows share, unless it means another row too or was replaced."""
-    shared = row.listing.display_name
-    has_details = row.display_name.startswith(f"{shared} (")
-    return shared if has_details and shared not in taken else row.display_name
-
-
 def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    """Empty where the targets share nothing with their sources."""
+    """Sentences on any texts and classes that `columns` share with the sources of `rows`."""
     texts, classes = [], []
     for column, name in results.column_display_names(columns).items():
-        records = [r for row in rows for r in results.runs(row, column).finished]
+        records = results.finished(rows, [column])
         found = [(r.overlap, r.graphs[column.target].classes) for r in records if r.overlap]
         share = max((overlap.texts.get(results.scope, 0) for overlap, _ in found), default=0)
         if share >= _NOTED_PERCENT:
@@ -123,7 +120,7 @@ def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -
 
 
 def correction(results: Results) -> str:
-    """How the p-values allow for there being several."""
+    """A phrase that says how the p-values of `results` allow for there being several."""
     if results.options.raw_p:
         return "without correction"
     return "with Holm's correction over all the results' rows, printed or not"
@@ -139,20 +136,20 @@ def graph_citations(
     return {
         results.graph_display_name(name): dataset.citation
         for name in dict.fromkeys(names)
-        if (dataset := results.dataset(name)) and dataset.citation
+        if (dataset := results.datasets.get(name)) and dataset.citation
     }
 
 
 def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> str:
-    """Empty unless the user's results stand among the leaderboard's."""
-    if not (results.options.leaderboard and results.has_own_records):
+    """Which entries the user measured, where they stand among the published ones."""
+    if not (results.options.leaderboard and results.index.has_own_records):
         return ""
     names, own_rows, any_published = results.column_display_names(columns), [], False
     for row in rows:
         own_entries, has_published = [], False
         for column in columns:
             records = results.runs(row, column).finished
-            own = sum(not results.is_published(record) for record in records)
+            own = sum(not results.index.is_published(record) for record in records)
             has_published |= own < len(records)
             if own:
                 share = f" ({own} of {len(records)} seeds)" if own < len(records) else ""
@@ -169,7 +166,7 @@ def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Colu
 
 
 def metric_title(metrics: Sequence[Metric], *, unit: bool = True) -> str:
-    """How a caption starts, such as "Accuracy and macro-F1 (%)"."""
+    """The titles of `metrics`, as in "Accuracy and macro-F1 (%)", with or without the `unit`."""
     units = [f" ({metric.unit})" if metric.unit and unit else "" for metric in metrics]
     if len(set(units)) == 1:
         units[:-1] = [""] * (len(units) - 1)
@@ -179,7 +176,7 @@ def metric_title(metrics: Sequence[Metric], *, unit: bool = True) -> str:
 
 
 def _task(results: Results) -> list[str]:
-    """Nothing for plain zero-shot classification, which is the benchmark's subject."""
+    """Sentences on the task and transform. Plain zero-shot classification needs none."""
     sentences = []
     if results.task_name != DEFAULT_TASK:
         shots = f", with {count(results.shots, 'labelled node')} a class" if results.shots else ""
@@ -205,19 +202,13 @@ def _nodes(results: Results, records: Sequence[Record]) -> str:
     unmarked = sorted({results.graph_display_name(name) for name, marked in facts if not marked})
     if results.scope == "test" and unmarked:
         nodes += f" (all labelled nodes for {', '.join(unmarked)}, where none is marked)"
-    is_rescored = any(record.rescored_on for record in records)
-    return f"Scored on {nodes}." + " Rows that ran on more nodes are rescored." * is_rescored
+    if any(record.rescored_on for record in records):
+        return f"Scored on {nodes}. Rows that ran on more nodes are rescored."
+    return f"Scored on {nodes}."
 
 
-def _mixed_precisions(finished: Sequence[tuple[Row, Record]]) -> str:
-    """Empty where the encoder ran in one precision throughout."""
-    used: dict[Row, set[str]] = {}
-    for row, record in finished:
-        if record.fingerprint and record.fingerprint.precision:
-            used.setdefault(row, set()).add(record.fingerprint.precision)
-    if len(set().union(*used.values())) < 2:
-        return ""
-    return _usual_and_others({row: " and ".join(sorted(names)) for row, names in used.items()})
+def _precision(record: Record) -> str | None:
+    return record.fingerprint.precision if record.fingerprint else None
 
 
 def _early_stops(finished: Sequence[tuple[Row, Record]]) -> list[str]:
@@ -237,16 +228,15 @@ def _range(numbers: Sequence[int]) -> str:
 
 
 def _by_row(finished: Sequence[tuple[Row, Record]], fact: Callable[[Record], object]) -> str:
-    facts = {row: str(value) for row, record in finished if (value := fact(record))}
-    return _usual_and_others(facts) if facts else ""
-
-
-def _usual_and_others(facts: Mapping[Row, str]) -> str:
     """The fact that most rows share, and then the rows for which it is another."""
+    found = grouped(((row, str(value)) for row, r in finished if (value := fact(r))), itemgetter(0))
+    facts = {row: " and ".join(sorted({value for _, value in own})) for row, own in found.items()}
+    if not facts:
+        return ""
     (usual, _), *others = sorted(
         grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
     )
-    if others and all(f"({value})" in row.name for value, rows in others for row in rows):
+    if others and all(row.details == value for value, rows in others for row in rows):
         return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]
     return f"{usual} ({'; '.join(exceptions)})" if others else usual

@@ -1,7 +1,7 @@
 """The columns of the tables: one split each."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from zerog_bench.results.record import Record, SplitKind
 
 @dataclass(frozen=True, order=True)
 class Column:
+    """One split, under one transform of its target."""
+
     target: str
     sources: tuple[str, ...]
     """Empty for a target that was run with no sources."""
@@ -24,7 +26,7 @@ class Column:
         return f"{self.target}:{'+'.join(self.sources)}"
 
     def holds(self, record: Record) -> bool:
-        """A method that ignores sources stands under every split of its target."""
+        """Whether `record` is of this split. One that ignores sources is of all its target's."""
         cell = record.cell
         ignores_sources = not (record.listing.uses_sources or cell.sources)
         is_target = (cell.target, cell.transform) == (self.target, self.transform)
@@ -60,16 +62,16 @@ def find_columns(records: Sequence[Record], domains: Mapping[str, str]) -> list[
 
 
 def name_columns(
-    columns: Sequence[Column], domains: Mapping[str, str], rename: Mapping[str, str]
+    columns: Sequence[Column], domains: Mapping[str, str], graph_name: Callable[[str], str]
 ) -> dict[Column, str]:
     """The target's name, and where that is not enough, where the sources come from."""
     names = {}
-    for target, rivals in grouped(columns, lambda c: rename.get(c.target, c.target)).items():
-        origins = [_origin(domains.get(source, "") for source in c.sources) for c in rivals]
+    for target, splits in grouped(columns, lambda c: graph_name(c.target)).items():
+        origins = [_origin(domains.get(source, "") for source in c.sources) for c in splits]
         if not all(origins) or len(set(origins)) < len(origins):
-            origins = ["+".join(rename.get(name, name) for name in c.sources) for c in rivals]
-        for column, origin in zip(rivals, origins, strict=True):
-            detail = f" (from {origin})" if len(rivals) > 1 else ""
+            origins = ["+".join(map(graph_name, c.sources)) for c in splits]
+        for column, origin in zip(splits, origins, strict=True):
+            detail = f" (from {origin})" if len(splits) > 1 else ""
             names[column] = target + (detail if column.sources else " (no sources)")
     return dict(zip(columns, numbered([names[column] for column in columns]), strict=True))
 

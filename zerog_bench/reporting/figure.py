@@ -34,6 +34,8 @@ _STYLE = {
 
 @dataclass(frozen=True)
 class Figure:
+    """A caption, and a function that draws the figure."""
+
     caption: str
     draw: Callable[["matplotlib.figure.Figure"], object]
     """Draws on the empty matplotlib figure that it is given."""
@@ -42,7 +44,7 @@ class Figure:
     """In inches."""
 
     def render(self, format: str = "pdf") -> bytes:
-        """The figure as `pdf` or `png`."""
+        """The bytes of the figure's file, in the `format` `pdf` or `png`."""
         import matplotlib.figure
         import matplotlib.style
 
@@ -57,7 +59,7 @@ class Figure:
 
 
 def figure_text(text: str) -> str:
-    """A name as matplotlib must be given it: no mathematics, and no letter that its font lacks."""
+    """`text` as matplotlib needs it: no mathematics, and no letter that its font lacks."""
     from matplotlib.font_manager import findfont, get_font
 
     drawable = get_font(findfont("DejaVu Sans")).get_charmap()

@@ -20,7 +20,7 @@ NOTE_LEVELS = ("full", "short", "none")
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `zerog-bench tables`, and the keywords of `build_tables`."""
+    """The keywords of `build_tables`: each is the option of `zerog-bench tables` of its name."""
 
     tables: Sequence[str] = ()
     rows: Sequence[str] = ()
@@ -77,6 +77,7 @@ class Options:
 
 
 def parse_options(keywords: Mapping[str, Any]) -> Options:
+    """The options of these keywords. An unknown one is refused, with the nearest that exists."""
     known = [option.name for option in fields(Options)]
     for name in keywords:
         if name not in known:

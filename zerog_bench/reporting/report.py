@@ -1,7 +1,7 @@
 """Runs the table plugins, and turns what they return into text and files."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -48,29 +48,11 @@ class Report:
 
     @classmethod
     def of(cls, results: Results) -> "Report":
-        report, known, options = cls(results), registry().tables.specs, results.options
-        builders: dict[str, Callable[[], Any]] = {
-            name: partial(_build, spec, results)
-            for name, spec in known.items()
-            if options.tables or not spec.on_request
-        }
-        of_tasks: dict[str, list[str]] = {}
-        for view in results.of_each_task():
-            if view.task_name != DEFAULT_TASK:
-                for name, table in task_tables(view).items():
-                    if table:
-                        name += "-task" if name in known else ""
-                        builders[name] = partial(replace, table)
-                        of_tasks.setdefault(view.task_name, []).append(name)
-        for name in options.tables:
-            if name not in builders and name not in of_tasks:
-                raise unknown("table", name, builders)
-        asked = [
-            n for name in options.tables for n in ([name] if name in builders else of_tasks[name])
-        ]
-        for name in asked or builders:
+        """Builds the tables and figures that the options ask for. One that raises is left out."""
+        report, options = cls(results), results.options
+        for name, build in _builders(results).items():
             with report._guard(name):
-                built = builders[name]()
+                built = build()
                 if isinstance(built, Table):
                     report.tables[name] = replace(built, name=name, options=options)
                 elif isinstance(built, Figure):
@@ -78,11 +60,8 @@ class Report:
                 elif built is not None:
                     raise TypeError(f"it returned a {type(built).__name__}, not a Table or Figure")
                 elif options.tables:
-                    hint = (
-                        f" Try --task {' or '.join(of_tasks)}."
-                        if of_tasks and not (options.task or results.all_rows)
-                        else ""
-                    )
+                    tasks = " or ".join(dict.fromkeys(row.task[0] for row in results.index.rows))
+                    hint = f" Try --task {tasks}." if tasks and not results.all_rows else ""
                     log.warning("These records hold nothing for the table '%s'.%s", name, hint)
         for row in (*results.rows, *results.grid_rows) if options.cite else ():
             if row.listing.citation and not citation_keys(row.listing.citation):
@@ -92,6 +71,7 @@ class Report:
         return report
 
     def rendered(self, format: str) -> dict[str, str]:
+        """The tables in one format, by name."""
         texts = {}
         for name, table in self.tables.items():
             with self._guard(name):
@@ -166,7 +146,31 @@ class Report:
             self.failed.add(name)
 
 
-def _build(spec: TableSpec, results: Results) -> Any:
+def _builders(results: Results) -> dict[str, Callable[[], object]]:
+    """What builds each table that is asked for. A task's name stands for all its tables."""
+    specs, asked = registry().tables.specs, results.options.tables
+    builders: dict[str, Callable[[], object]] = {
+        name: partial(_build, spec, results)
+        for name, spec in specs.items()
+        if asked or not spec.on_request
+    }
+    of_tasks: dict[str, list[str]] = {}
+    if not asked or not specs.keys() >= set(asked):
+        for view in (view for view in results.of_each_task() if view.task_name != DEFAULT_TASK):
+            for name, table in task_tables(view).items():
+                if table:
+                    name += "-task" if name in specs else ""
+                    builders[name] = partial(replace, table)
+                    of_tasks.setdefault(view.task_name, []).append(name)
+    names = []
+    for name in asked or builders:
+        if name not in builders and name not in of_tasks:
+            raise unknown("table", name, builders)
+        names += [name] if name in builders else of_tasks[name]
+    return {name: builders[name] for name in names}
+
+
+def _build(spec: TableSpec, results: Results) -> object:
     return resolve(spec.build)(results)
 
 
@@ -176,25 +180,35 @@ def _among_published(records: list[Record]) -> Results:
     if all(record.cell.task != DEFAULT_TASK or record.cell.transform for record in records):
         cell = newest(records).cell
         latest = replace(options, task=cell.task, shots=cell.shots, transform=cell.transform)
-        if (results := Results(records, latest)).published:
+        if (results := Results.of(records, latest)).published:
             return results
-    return Results(records, options)
+    return Results.of(records, options)
 
 
 def build_tables(*folders: str | Path, **options: Any) -> dict[str, Table]:
-    """The tables of one or more results folders, by name. The keywords are those of `Options`."""
-    chosen = parse_options(options)
-    return Report.of(Results(read_folders(folders, chosen.leaderboard), chosen)).tables
+    """Builds tables from stored results.
+
+    Args:
+        folders: Results folders, which are merged. With `leaderboard=True` there need be none.
+        options: The fields of `Options`, such as `tables=["in-domain"]` or `macro_f1=True`.
+
+    Returns:
+        The tables by name, without those for which the records hold nothing.
+    """
+    return _report(folders, parse_options(options)).tables
 
 
 def build_figures(*folders: str | Path, **options: Any) -> dict[str, Figure]:
-    """As `build_tables`, for the figures."""
-    chosen = parse_options(options)
-    return Report.of(Results(read_folders(folders, chosen.leaderboard), chosen)).figures
+    """The figures of `folders` by name. The `options` are those of `build_tables`."""
+    return _report(folders, parse_options(options)).figures
+
+
+def _report(folders: Sequence[str | Path], options: Options) -> Report:
+    return Report.of(Results.of(read_folders(folders, options.leaderboard), options))
 
 
 def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
-    """Write a results folder's results.csv and tables/, and return the tables as text.
+    """Writes results.csv and tables/ in the results `folder`, and returns the tables as text.
 
     With `leaderboard`, the table of that name also has the published rows, and comes last.
     """
@@ -205,7 +219,7 @@ def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
         records = Store(folder).records()
         csv = spreadsheet.to_csv(results_frame(aligned(records))).encode()
         write_outputs(folder, {"results.csv": csv}, covers=lambda name: name == "results.csv")
-        report = Report.of(Results(records))
+        report = Report.of(Results.of(records, Options()))
         if leaderboard and records:
             joint = Report.of(_among_published(records))
             report.tables.pop("leaderboard", None)

@@ -1,8 +1,8 @@
 """The rows of the tables: one method with its settings, under a name that no other row has."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from zerog_bench.reporting.formats.tex import escape
@@ -10,19 +10,29 @@ from zerog_bench.results.merging import grouped, newest
 from zerog_bench.results.record import BETWEEN_ENCODERS, Listing, Record
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Row:
+    """One method with its settings, encoder, text length and sample, and all its records."""
+
     name: str
+    original_name: str
+    """The name before any `--rename`, by which the options refer to the row."""
+    details: str
+    """What the name has in brackets to tell the row from others of its label."""
     display_name: str
-    """For LaTeX and figures."""
+    """The name for LaTeX and figures."""
+    family_name: str
+    """The display name without the details."""
+    latex_name: str
+    """The author's own LaTeX, followed by the details."""
     method: str
+    task: tuple[str, int | None]
+    """The task's name and number of shots."""
     identity: dict[str, Any] = field(repr=False)
     """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix` and `sample`."""
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
-    latex_name: str = ""
-    """The author's own LaTeX, followed by what tells the row from others of its name."""
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -31,16 +41,45 @@ class Row:
         return cell.changed | cell.open_choices
 
     @property
+    def is_reference(self) -> bool:
+        """Whether the row is out of competition, since it had labels of the target."""
+        return self.listing.semi_supervised
+
+    @property
+    def is_grid_point(self) -> bool:
+        return bool(self.listing.grid)
+
+    @property
     def block(self) -> str:
-        """What the row has that a plain zero-shot method lacks. Tables sort and head rows by it."""
-        if self.listing.semi_supervised:
-            return "Semi-supervised"
-        return "Asks a language model" * any(record.language_model for record in self.records)
+        """The title above the rows that have something which a plain zero-shot method lacks."""
+        return ("", "Asks a language model", "Semi-supervised")[_block_number(self)]
 
     def differences(self, other: "Row") -> list[str]:
-        """The settings, and other parts of the identity, that tell the two rows apart."""
+        """The settings, and other parts of the identity, that tell this row from `other`."""
         names = dict.fromkeys([*self.identity, *other.identity])
         return [name for name in names if self.identity.get(name) != other.identity.get(name)]
+
+    def renamed(self, rename: Mapping[str, str]) -> "Row":
+        """The row under the new name that `rename` has for its name, or else for its label."""
+        old = self.name if self.name in rename else self.listing.label
+        if old not in rename:
+            return self
+        name = rename[old] + self.name.removeprefix(old)
+        details = "" if old == self.name else self.details
+        return replace(
+            self, name=name, details=details, display_name=name, family_name=name, latex_name=""
+        )
+
+
+def by_block(rows: Iterable[Row]) -> list[Row]:
+    """`rows` with the plain ones first and the references last, and otherwise in their order."""
+    return sorted(rows, key=_block_number)
+
+
+def _block_number(row: Row) -> int:
+    if row.is_reference:
+        return 2
+    return 1 if any(record.language_model for record in row.records) else 0
 
 
 def find_rows(records: Iterable[Record]) -> list[Row]:
@@ -51,19 +90,23 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
     plain = (newest([r for r in group if not r.cell.transform] or group) for group in members)
     pairs = sorted(zip(plain, members, strict=True), key=lambda pair: _order(pair[0]))
     firsts = [first for first, _ in pairs]
-    names = _distinct_names(firsts, lambda listing: listing.label)
-    display_names = _distinct_names(firsts, lambda listing: listing.display_name)
+    names, details = _distinct_names(firsts, [first.listing.label for first in firsts])
+    display_names, _ = _distinct_names(firsts, [first.listing.display_name for first in firsts])
     return [
         Row(
-            name,
-            display_name,
-            first.cell.method,
-            _identity(first),
-            first.listing,
-            tuple(group),
-            _latex_name(first.listing, display_name),
+            name=names[number],
+            original_name=names[number],
+            details=details[number],
+            display_name=display_names[number],
+            family_name=first.listing.display_name,
+            latex_name=_latex_name(first.listing, display_names[number]),
+            method=first.cell.method,
+            task=(first.cell.task, first.cell.shots),
+            identity=_identity(first),
+            listing=first.listing,
+            records=tuple(group),
         )
-        for (first, group), name, display_name in zip(pairs, names, display_names, strict=True)
+        for number, (first, group) in enumerate(pairs)
     ]
 
 
@@ -75,7 +118,7 @@ def spell(value: Any) -> str:
 
 
 def spell_settings(settings: Mapping[str, Any]) -> str:
-    """As in `rank=4, rounds=2`."""
+    """The names and values of `settings` as one text, such as `rank=4, rounds=2`."""
     return ", ".join(f"{name}={spell(value)}" for name, value in settings.items())
 
 
@@ -122,27 +165,32 @@ def _order(record: Record) -> tuple[Any, ...]:
     return listing.position, grid, listing.label, len(record.cell.changed)
 
 
-def _distinct_names(records: Sequence[Record], name: Callable[[Listing], str]) -> list[str]:
-    names = [name(record.listing) for record in records]
-    for shared, places in grouped(range(len(names)), names.__getitem__).items():
-        if len(places) == 1:
-            continue
-        rivals = [records[place] for place in places]
-        details = _details(rivals, defaults=False)
-        if len(set(details)) < len(details):
-            details = _details(rivals, defaults=True)
-        for place, detail in zip(places, details, strict=True):
-            names[place] = f"{shared} ({detail})" if detail else shared
-    return numbered(names)
+def _distinct_names(
+    records: Sequence[Record], labels: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """A name for each record that no other has, and the details that it adds to the label."""
+    details = [""] * len(records)
+    for places in grouped(range(len(labels)), labels.__getitem__).values():
+        if len(places) > 1:
+            namesakes = [records[place] for place in places]
+            found = _details(namesakes, defaults=False)
+            if len(set(found)) < len(found):
+                found = _details(namesakes, defaults=True)
+            for place, detail in zip(places, found, strict=True):
+                details[place] = detail
+    pairs = zip(labels, details, strict=True)
+    return numbered(
+        [f"{label} ({detail})" if detail else label for label, detail in pairs]
+    ), details
 
 
-def _details(rivals: Sequence[Record], *, defaults: bool) -> list[str]:
-    """For each record, what tells it from its rivals; with or without settings at their default."""
-    identities = [_identity(record) for record in rivals]
+def _details(namesakes: Sequence[Record], *, defaults: bool) -> list[str]:
+    """What tells each record from the others, with or without the settings at their default."""
+    identities = [_identity(record) for record in namesakes]
     # Beside a selected row, a plain one names its values, so that neither has the bare name.
-    selected = {name for record in rivals for name in record.cell.select}
+    selected = {name for record in namesakes for name in record.cell.select}
     details = []
-    for record, identity in zip(rivals, identities, strict=True):
+    for record, identity in zip(namesakes, identities, strict=True):
         chosen = {*record.cell.changed, *record.listing.grid, *selected}
         brief = {} if defaults else record.cell.select
         parts = ["selected"] if brief else []

@@ -13,11 +13,14 @@ from zerog_bench.reporting.captions import (
     sources,
 )
 from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.comparison import Tests, by_draw
+from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.results import Results
-from zerog_bench.reporting.rows import Row
+from zerog_bench.reporting.rows import Row, by_block
 from zerog_bench.reporting.runs import count
-from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
-from zerog_bench.results.merging import disagreements, grouped
+from zerog_bench.reporting.samples import scope_size
+from zerog_bench.reporting.table import Table
+from zerog_bench.results.merging import differing_inputs, disagreements
 from zerog_bench.results.record import Metric
 from zerog_bench.results.statistics import LEVEL, ranks, wilson_interval
 
@@ -49,15 +52,25 @@ def accuracy_table(
     summaries: Mapping[Heading, Mapping[Row, Entry]] | None = None,
     notes: Sequence[str] = (),
 ) -> Table | None:
-    """None where the rows have no record on the columns. `caption` follows the metric's name.
+    """A table of rows × splits that honours every option.
 
-    `traits` adds the structure and semantics marks, `majority` the task's baseline, and
-    `summaries` further columns on the right.
+    Args:
+        results: What the table plugin was given.
+        rows: The rows in their order. One without a record on `columns` is dropped.
+        columns: The splits, usually from `results.columns`.
+        caption: What follows the metric's name, such as "on each split."
+        details: Gives the indented lines under a row.
+        traits: Adds the marks for structure and semantics.
+        majority: Adds the line of the task's baseline.
+        summaries: Further columns on the right, with an entry for each row.
+        notes: Remarks on the whole table.
+
+    Returns:
+        The table, or None where no row is left.
     """
-    rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
+    rows = by_block(row for row in rows if any(results.runs(row, column) for column in columns))
     if not rows:
         return None
-    rows.sort(key=lambda row: row.block)
     options = results.options
     metrics = results.task.metrics[: None if options.macro_f1 or options.all_metrics else 1]
     causes = {column: results.why_rows_incomparable(rows, column) for column in columns}
@@ -65,7 +78,7 @@ def accuracy_table(
     before = (_traits(rows) if traits else {}) | _seeds(results, rows, columns)
     ranked = _average_ranks(results, rows, comparable) if options.rank else {}
     after = {**(summaries or {}), **ranked}
-    tested = results.against and bool(results.against.listing.grid) == bool(rows[0].listing.grid)
+    tested = results.against and results.against.is_grid_point == rows[0].is_grid_point
     tests = {column: results.paired_tests(column) for column in comparable if tested}
     verdicts = {column: _verdicts(results, found) for column, found in tests.items()}
 
@@ -73,7 +86,7 @@ def accuracy_table(
     proper, has_groups = results.column_display_names(columns), len(metrics) > 1
     for column, name in results.column_names(columns).items():
         cause = causes[column]
-        doubts = [Note(f"The rows are not compared: {cause}.", kind="caveat")] if cause else []
+        doubts = [Note(f"The rows are not compared: {cause}.", severity="caveat")] if cause else []
         doubts += [_UNTESTED] if tested and not tests.get(column, {}).keys() & rows else []
         headings += [
             Heading(
@@ -87,7 +100,7 @@ def accuracy_table(
             for metric in metrics
         ]
     headings += after
-    if rows[0].listing.grid:  # To pick a grid's best point by these scores would leak labels.
+    if rows[0].is_grid_point:  # To pick a grid's best point by these scores would leak labels.
         headings = [replace(heading, best=None) for heading in headings]
 
     def padded(entries: Sequence[Entry]) -> list[Entry]:
@@ -116,19 +129,13 @@ def accuracy_table(
         line = Line(name, padded(floor), display_name=name.capitalize(), reference=True)
         lines.insert(0, line)
 
-    remarks = [*notes, *_legend(results, lines)]
+    remarks = [*notes, *_legend(lines)]
     if tested and results.against:
-        remarks.append(
-            f"An arrow marks p < {LEVEL} in a paired test against {results.against.display_name}, "
-            f"{correction(results)}."
-            + " A pair is tested on all the nodes that both ran on."
-            * any(
-                r.rescored_on
-                for row in rows
-                for c in columns
-                for r in results.runs(row, c).finished
-            )
-        )
+        name = results.against.display_name
+        text = f"An arrow marks p < {LEVEL} in a paired test against {name}, {correction(results)}."
+        if any(record.rescored_on for record in results.finished(rows, columns)):
+            text += " A pair is tested on all the nodes that both ran on."
+        remarks.append(text)
     return Table(
         f"{metric_title(metrics)} {caption}",
         headings,
@@ -147,7 +154,10 @@ def row_line(
     notes: Sequence[Note] = (),
     measured: Sequence[Entry] | None = None,
 ) -> Line:
-    """A row's line. A note that all its `measured` numbers have is put once, at its name."""
+    """The line of `row`, with one of `entries` for each heading and with `notes` at its name.
+
+    A note that all the numbers have, or all those among `measured`, moves to the name too.
+    """
     numbers = [e for e in (entries if measured is None else measured) if e.value is not None]
     shared = [
         note
@@ -161,7 +171,7 @@ def row_line(
         display_name=row.display_name,
         latex_name=row.latex_name,
         block=row.block,
-        reference=row.listing.semi_supervised,
+        reference=row.is_reference,
         citation=row.listing.citation,
         notes=(*shared, *notes),
     )
@@ -190,7 +200,7 @@ def _score(
     return replace(entry, interval=interval, notes=tuple(notes))
 
 
-def _verdicts(results: Results, tests: Mapping[Row, tuple[float, float]]) -> dict[Row, Note]:
+def _verdicts(results: Results, tests: Tests) -> dict[Row, Note]:
     name = results.against.display_name if results.against else ""
     better = Note(f"Significantly better than {name}.", "↑")
     worse = Note(f"Significantly worse than {name}.", "↓")
@@ -200,21 +210,20 @@ def _verdicts(results: Results, tests: Mapping[Row, tuple[float, float]]) -> dic
 def row_notes(
     results: Results, rows: Sequence[Row], row: Row, columns: Sequence[Column]
 ) -> list[Note]:
-    records = [record for column in columns for record in results.runs(row, column).finished]
+    """The footnotes at the name of `row`, on what makes its entries unlike the others."""
+    records = results.finished([row], columns)
     notes = []
     if fields := disagreements(records):
         notes.append(Note(f"The results in this row differ in {', '.join(fields)}."))
-    if row.listing.semi_supervised:
+    if row.is_reference:
         for record in records:
-            facts, score = record.graphs[record.cell.target], record.scores.get(results.scope)
-            whole = (results.scope == "test" and facts.test_nodes) or facts.labelled
+            score, whole = record.scores.get(results.scope), scope_size(record, results.scope)
             if score and not record.scored_sample and (score.nodes or 0) < whole:
                 notes.append(_HELD_OUT)
         for column in columns:
-            mixed = [r for other in rows for r in results.runs(other, column).finished[:1]]
             if results.runs(row, column).finished:
-                data = [field for field in disagreements(mixed) if field.startswith("data")]
-                notes += [Note(f"The rows differ in {field}.") for field in data]
+                inputs = differing_inputs(results.finished(rows, [column]))
+                notes += [Note(f"The rows differ in {field}.") for field in inputs]
     return list(dict.fromkeys(notes))
 
 
@@ -233,7 +242,7 @@ def _most_seeds(results: Results, row: Row, columns: Sequence[Column]) -> int:
 def _seeds(
     results: Results, rows: Sequence[Row], columns: Sequence[Column]
 ) -> dict[Heading, dict[Row, Entry]]:
-    """No column where the caption's "One seed" says it all."""
+    """The column with each row's number of seeds, unless the caption says "One seed"."""
     if max(_most_seeds(results, row, columns) for row in rows) < 2:
         return {}
     entries = {}
@@ -251,14 +260,14 @@ def _seeds(
 def _average_ranks(
     results: Results, rows: Sequence[Row], columns: Sequence[Column]
 ) -> dict[Heading, dict[Row, Entry]]:
-    """Ranks are comparable only among the same rows on the same splits, so gaps leave a row out."""
-    rivals = [row for row in rows if not row.listing.semi_supervised]
+    """The column of average ranks. A row with a gap has none, as it met other rows and splits."""
+    competing = [row for row in rows if not row.is_reference]
     scores = [
-        {row: value for row in rivals if (value := results.score(row, column).value) is not None}
+        {row: value for row in competing if (value := results.score(row, column).value) is not None}
         for column in columns
     ]
     contests = [values for values in scores if len(values) > 1]
-    ranked = [row for row in rivals if contests and all(row in values for values in contests)]
+    ranked = [row for row in competing if contests and all(row in values for values in contests)]
     ranked = ranked if len(ranked) > 1 else []
     places = [ranks([results.metric.sign * values[row] for row in ranked]) for values in contests]
     means = dict(zip(ranked, map(fmean, zip(*places, strict=True)), strict=True))
@@ -271,29 +280,20 @@ def _average_ranks(
 
 
 def _baseline(results: Results, rows: Sequence[Row], column: Column, metric: Metric) -> Entry:
-    """Its mean over the task's draws. It has no value where the rows were scored on other nodes."""
-    records = [
-        record
-        for row in rows
-        if not row.listing.semi_supervised
-        for record in results.runs(row, column).finished
-        if results.scope in record.scores
-    ]
+    """The baseline's mean over the task's draws, if all the rows were scored on the same nodes."""
+    competing = (row for row in rows if not row.is_reference)
+    records = [r for r in results.finished(competing, [column]) if results.scope in r.scores]
     draws = [
         {record.scores[results.scope].baseline[metric.name] for record in same}
-        for same in grouped(records, results.draw).values()
+        for same in by_draw(records)
     ]
     is_one_value = draws and all(len(values) == 1 for values in draws)
     return Entry(fmean(values.pop() for values in draws)) if is_one_value else Entry()
 
 
-def _legend(results: Results, lines: Sequence[Line]) -> list[str]:
-    texts = {entry.text for line in lines for entry in line.entries if entry.value is None}
-    remarks = []
-    if any(entry.interval for line in lines for entry in line.entries):
-        remarks.append("In brackets: the 95% Wilson interval over the scored nodes.")
-    if "not scored" in texts:
-        remarks.append("Not scored: the record lacks that figure for these nodes.")
-    if texts & {"failed", "skipped"}:
-        remarks.append("results.csv says why a cell failed or was skipped.")
+def _legend(lines: Sequence[Line]) -> list[str]:
+    entries = [entry for line in lines for entry in line.entries]
+    remarks = sorted({entry.legend for entry in entries if entry.legend})
+    if any(entry.interval for entry in entries):
+        remarks.insert(0, "In brackets: the 95% Wilson interval over the scored nodes.")
     return remarks

@@ -1,108 +1,24 @@
 """What a table plugin returns: numbers with their caption and marks, in no format yet."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
-from typing import Any, Literal, TypeVar
+from typing import Any
 
 import pandas as pd
 
-from zerog_bench.reporting.options import Options, check_format
-from zerog_bench.results.record import Record
+from zerog_bench.reporting.formats import RENDERERS
+from zerog_bench.reporting.formats.printing import PrintedTable, note_marks, printed_entries
+from zerog_bench.reporting.options import PAGE, Options, check_format
+from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 
-
-@dataclass(frozen=True)
-class Note:
-    """A footnote. Equal notes share one mark."""
-
-    text: str
-    mark: str = ""
-    """A symbol such as †. Without one, the note gets the next free letter."""
-    kind: str = ""
-    """A `caveat` is printed even under `--notes none`, as is a note with a symbol, and `background`
-    only under `full`. `capped` is the caveat on capped training, which figures mark too."""
-
-    def is_printed(self, level: str) -> bool:
-        if self.kind == "background":
-            return level == "full"
-        return bool(level != "none" or self.kind or self.mark)
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A number, or else a text. `Entry()` is a dash."""
-
-    value: float | None = None
-    spread: float | None = None
-    """Printed after ±."""
-    _: KW_ONLY
-    text: str = "–"
-    interval: tuple[float, float] | None = None
-    signed: bool = False
-    """A change: printed with its sign."""
-    notes: Sequence[Note] = ()
-    records: Sequence[Record] = field(default=(), compare=False, repr=False)
-    """What produced it, which the HTML page shows."""
-
-    def __post_init__(self) -> None:
-        if self.value is not None and not math.isfinite(self.value):
-            object.__setattr__(self, "value", None)
-
-
-@dataclass(frozen=True)
-class Heading:
-    name: str
-    _: KW_ONLY
-    group: str = ""
-    """Printed above the neighbouring headings that share it."""
-    display_name: str = ""
-    display_group: str = ""
-    """For LaTeX, where they differ from the name and the group."""
-    short: str = ""
-    """An abbreviation for LaTeX, which a note then explains."""
-    best: Literal["highest", "lowest"] | None = None
-    """Which number is bold."""
-    decimals: int | None = None
-    """None follows the `decimals` option."""
-    notes: Sequence[Note] = ()
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.group} {self.name}".strip()
-
-
-@dataclass(frozen=True)
-class Line:
-    name: str
-    entries: Sequence[Entry]
-    """One for each heading."""
-    _: KW_ONLY
-    display_name: str = ""
-    """For LaTeX, where it differs from the name."""
-    latex_name: str = ""
-    """LaTeX source, which is not escaped, in place of the display name."""
-    block: str = ""
-    """A title above the neighbouring lines that share it."""
-    detail: str = ""
-    """Makes this an addition to the line above, printed indented under this word."""
-    reference: bool = False
-    """Out of competition: never bold or underlined."""
-    citation: str | None = None
-    """A BibTeX entry."""
-    notes: Sequence[Note] = ()
-
-    @property
-    def full_name(self) -> str:
-        return f"{self.name} ({self.detail})" if self.detail else self.name
-
-
-_Part = TypeVar("_Part", Entry, Heading, Line)
+_FONTS = {1: "Best in bold.", 2: "Second best underlined."}
+_SIGNS = {1: "* marks the best.", 2: "° the second best."}
 
 
 @dataclass(frozen=True)
 class Table:
-    """All its texts but a line's `latex_name` are plain text: the renderers escape them."""
+    """A table in no format yet. The renderers escape all its texts but a line's `latex_name`."""
 
     caption: str
     headings: Sequence[Heading]
@@ -133,7 +49,7 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, caption: str, **heading: Any) -> "Table":
-        """A table of a frame's numbers and texts. The keywords go to every `Heading`."""
+        """A table of the numbers and texts of `frame`. Other keywords go to every `Heading`."""
         headings = [Heading(str(name), **heading) for name in frame.columns]
         lines = [
             Line(str(name), [_entry(value) for value in values])
@@ -152,23 +68,38 @@ class Table:
         )
 
     def render(self, format: str = "text") -> str:
-        """The table as `text`, `markdown`, `latex` or `csv`."""
-        from zerog_bench.reporting.formats import RENDERERS  # They import this module.
-
+        """The table as a string, in the `format` `text`, `markdown`, `latex` or `csv`."""
         check_format(format)
-        level = self.options.notes or ("short" if format == "latex" else "full")
-        return RENDERERS[format](self.with_notes(level))
+        return RENDERERS[format](self.printed(format))
 
-    def with_notes(self, level: str) -> "Table":
-        def kept(part: _Part) -> _Part:
-            return replace(part, notes=[note for note in part.notes if note.is_printed(level)])
-
-        return replace(
-            self,
-            headings=list(map(kept, self.headings)),
-            lines=[replace(kept(one), entries=list(map(kept, one.entries))) for one in self.lines],
-            notes=self.notes if level != "none" else (),
-            background=self.background if level == "full" else (),
+    def printed(self, format: str) -> PrintedTable:
+        """The table with its numbers rounded and its notes chosen, for the renderer of `format`."""
+        options = self.options
+        level = options.notes or ("short" if format == "latex" else "full")
+        remarks = [Note(text, severity="background") for text in self.background]
+        remarks += [Note(text, severity="caveat") for text in self.caveats]
+        remarks += map(Note, self.notes)
+        texts = [note.text for note in remarks if note.text and note.is_printed(level)]
+        grid = printed_entries(self.headings, self.lines, options, "" if format == "csv" else ",")
+        places = {entry.place for line in grid for entry in line}
+        legend = _SIGNS if format == "text" else _FONTS
+        facts = " ".join([self.conditions, *(legend[n] for n in legend if n in places)]).strip()
+        own = (format == "latex" and options.latex_caption) or options.caption
+        # Under the user's own caption, and on the page, the conditions go below the table.
+        is_below = own or format == PAGE
+        if is_below and facts and level != "none":
+            texts.insert(0, facts)
+        return PrintedTable(
+            name=self.name,
+            options=options,
+            caption=(own or self.caption) if is_below else f"{self.caption} {facts}".strip(),
+            corner=self.corner,
+            headings=self.headings,
+            lines=self.lines,
+            grid=grid,
+            marks=note_marks(self.headings, self.lines, level),
+            remarks=texts,
+            graph_citations=self.graph_citations if options.cite else {},
         )
 
     def _repr_markdown_(self) -> str:

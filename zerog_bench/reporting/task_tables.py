@@ -9,24 +9,28 @@ from zerog_bench.reporting.captions import (
     overlaps,
     sources,
 )
+from zerog_bench.reporting.choices import chosen_rows
 from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.results import Results
-from zerog_bench.reporting.rows import Row
+from zerog_bench.reporting.rows import Row, by_block
 from zerog_bench.reporting.scores import accuracy_table, row_line, row_notes
-from zerog_bench.reporting.table import Entry, Heading, Line, Note, Table
+from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import disagreements
 
 
 def task_tables(results: Results) -> dict[str, Table | None]:
-    """By name, such as `link`, `few-shot-5` and `link-robustness`."""
+    """The tables of one task by their names, such as `link` and `link-robustness`."""
     name = results.task_name + (f"-{results.shots}" if results.shots else "")
     scores = accuracy_table(results, results.rows, results.columns(results.rows), "on each split.")
     return {name: scores, f"{name}-robustness": transform_table(results)}
 
 
 def transform_table(results: Results) -> Table | None:
-    """Each row's scores on the plain targets, with those under each transform below them."""
-    rows = sorted(results.rows_of_any_transform, key=lambda row: row.block)
+    """The scores of `results` on the plain targets and under each transform. None without any."""
+    rows = by_block(
+        r for r in chosen_rows(results.all_rows, results.options.rows) if not r.is_grid_point
+    )
     columns = [c for c in results.columns_of_any_transform if any(results.runs(r, c) for r in rows)]
     transforms = sorted({column.transform for column in columns} - {""}, key=_by_name_and_value)
     if not transforms or results.options.transform:
@@ -58,7 +62,7 @@ def transform_table(results: Results) -> Table | None:
 
 
 def _score(results: Results, row: Row, column: Column) -> Entry:
-    """With a note where it differs from the plain result in more than the transform."""
+    """A score, with a note where it differs from the plain one in more than the transform."""
     entry = results.score(row, column)
     pair = results.runs(row, column), results.runs(row, replace(column, transform=""))
     fields = [f for f in disagreements(r.finished[0] for r in pair if r.finished) if f != "task"]

@@ -62,7 +62,7 @@ _COLUMNS = {
 
 
 def results_frame(records: Iterable[Record]) -> pd.DataFrame:
-    """One row for each cell. An empty text or a missing number means that there is none."""
+    """A frame with a row for each cell among `records`, and the columns of results.csv."""
     rows = [_flat(record) for record in sorted(without_repeats(records), key=_order)]
     return pd.DataFrame(
         {
@@ -75,7 +75,15 @@ def results_frame(records: Iterable[Record]) -> pd.DataFrame:
 
 
 def load_results(*folders: str | Path, leaderboard: bool = False) -> pd.DataFrame:
-    """The cells of results folders, as in results.csv. `leaderboard` adds the published ones."""
+    """Reads stored results as a frame.
+
+    Args:
+        folders: Results folders, which are merged.
+        leaderboard: Adds the published results. No folder is needed then.
+
+    Returns:
+        A row for each cell, as in results.csv. An empty text or a missing number means none.
+    """
     own, _, standing = with_published(read_folders(folders, leaderboard), leaderboard)
     return results_frame([*own, *standing])
 

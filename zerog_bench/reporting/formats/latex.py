@@ -3,10 +3,9 @@
 import textwrap
 
 from zerog_bench.reporting.formats.citations import citation_keys
-from zerog_bench.reporting.formats.printing import caption_and_remarks, note_marks, printed_entries
+from zerog_bench.reporting.formats.printing import PrintedTable
 from zerog_bench.reporting.formats.tabular import superscript, tabular
 from zerog_bench.reporting.formats.tex import escape_prose
-from zerog_bench.reporting.table import Table
 from zerog_bench.system.files import digest, slug
 
 _HEADINGS_IN_A_COLUMN = 4
@@ -23,18 +22,14 @@ def file_stem(name: str) -> str:
     return name if slug(name) == name else f"{slug(name)}-{digest(name)[:8]}"
 
 
-def to_latex(table: Table) -> str:
-    options, grid, marks = table.options, printed_entries(table), note_marks(table)
-    legend = ("Best in bold.", "Second best underlined.")
-    caption, remarks = caption_and_remarks(
-        table, grid, legend, options.latex_caption or options.caption
-    )
+def to_latex(table: PrintedTable) -> str:
+    options, remarks = table.options, list(table.remarks)
     if short := [f"{heading.short}: {heading.name}" for heading in table.headings if heading.short]:
         remarks.insert(0, f"{'; '.join(short)}.")
-    caption = options.latex_caption or escape_prose(caption)
+    caption = options.latex_caption or escape_prose(table.caption)
     notes = [*map(escape_prose, remarks), *_cited_graphs(table)]
-    notes += [rf"{superscript([note], marks)}\,{escape_prose(note.text)}" for note in marks]
-    body = tabular(table, grid, marks)
+    notes += [rf"{superscript(table, [note])}\,{escape_prose(note.text)}" for note in table.marks]
+    body = tabular(table)
     if options.bare:
         comments = [f"% {line}" for text in (caption, *notes) for line in textwrap.wrap(text, 98)]
         return "\n".join([*comments, *body, ""])
@@ -59,12 +54,11 @@ def to_latex(table: Table) -> str:
     return "\n".join([*source, rf"\end{{{environment}}}", ""])
 
 
-def _cited_graphs(table: Table) -> list[str]:
+def _cited_graphs(table: PrintedTable) -> list[str]:
     """The sentence of LaTeX that credits the graphs, if there is one."""
-    citations = table.graph_citations if table.options.cite else {}
     graphs = [
         rf"{escape_prose(name)}~\cite{{{keys}}}"
-        for name, citation in citations.items()
+        for name, citation in table.graph_citations.items()
         if (keys := citation_keys(citation))
     ]
     return [f"Graphs: {', '.join(graphs)}."] if graphs else []

@@ -9,26 +9,17 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
-from zerog_bench.reporting.formats.printing import (
-    Printed,
-    caption_and_remarks,
-    marks_of,
-    note_marks,
-    one_line,
-    printed_entries,
-)
-from zerog_bench.reporting.table import Note, Table
+from zerog_bench.reporting.formats.printing import Printed, PrintedTable, one_line
+from zerog_bench.reporting.parts import NO_VALUE, Note
 from zerog_bench.system import spreadsheet
 
 _PROSE_WIDTH = 100
 _TABLE_WIDTH = 160
 
 
-def to_text(table: Table) -> str:
-    grid, marks = printed_entries(table), note_marks(table)
-
+def to_text(table: PrintedTable) -> str:
     def marked(notes: Iterable[Note]) -> str:
-        return f" [{signs}]" if (signs := marks_of(notes, marks)) else ""
+        return f" [{signs}]" if (signs := table.marks_of(notes)) else ""
 
     def tail(entry: Printed) -> str:
         sign = {1: "*", 2: "°", None: ""}[entry.place]
@@ -36,7 +27,7 @@ def to_text(table: Table) -> str:
 
     heads, columns = [], []
     for index, heading in enumerate(table.headings):
-        entries = [line[index] for line in grid]
+        entries = [line[index] for line in table.grid]
         room = max((len(tail(entry)) for entry in entries), default=0)
         columns.append([one_line(entry.text) + tail(entry).ljust(room) for entry in entries])
         name = one_line(heading.name) + marked(heading.notes)
@@ -61,20 +52,15 @@ def to_text(table: Table) -> str:
             drawn.insert(start + number, f"-- {one_line(table.lines[number].block)}".strip())
         return "\n".join(line.rstrip() for line in drawn)
 
-    caption, remarks = caption_and_remarks(
-        table, grid, ("* marks the best.", "° the second best."), table.options.caption
-    )
-    remarks += [f"[{mark}] {note.text}" for note, mark in marks.items()]
+    remarks = [*table.remarks, *(f"[{mark}] {note.text}" for note, mark in table.marks.items())]
     parts = [body(part) for part in _column_parts(table, width, _TABLE_WIDTH)]
-    paragraphs = [_fill(f"{table.name}: {caption}"), *parts, "\n".join(map(_fill, remarks))]
+    paragraphs = [_fill(f"{table.name}: {table.caption}"), *parts, "\n".join(map(_fill, remarks))]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def to_markdown(table: Table) -> str:
-    grid, marks = printed_entries(table), note_marks(table)
-
+def to_markdown(table: PrintedTable) -> str:
     def marked(notes: Iterable[Note]) -> str:
-        return f"<sup>{escape_markdown(signs)}</sup>" if (signs := marks_of(notes, marks)) else ""
+        return f"<sup>{escape_markdown(signs)}</sup>" if (signs := table.marks_of(notes)) else ""
 
     def cell(entry: Printed) -> str:
         frame = {1: "**{}**", 2: "<ins>{}</ins>", None: "{}"}[entry.place]
@@ -87,27 +73,23 @@ def to_markdown(table: Table) -> str:
             + marked(line.notes),
             *map(cell, entries),
         ]
-        for line, entries in zip(table.lines, grid, strict=True)
+        for line, entries in zip(table.lines, table.grid, strict=True)
     ]
     for number in reversed(_block_starts(table)):
         title = escape_markdown(table.lines[number].block)
         rows.insert(number, [f"<em>{title}</em>" if title else "", *[""] * len(table.headings)])
     headers = [escape_markdown(h.full_name) + marked(h.notes) for h in table.headings]
-    caption, remarks = caption_and_remarks(
-        table, grid, ("Best in bold.", "Second best underlined."), table.options.caption
-    )
     paragraphs = [
-        _paragraph(caption),
+        _paragraph(table.caption),
         _tabulate(rows, [escape_markdown(table.corner), *headers], "pipe"),
-        *map(_paragraph, remarks),
-        *(f"{marked([note])} {escape_markdown(note.text)}" for note in marks),
+        *map(_paragraph, table.remarks),
+        *(f"{marked([note])} {escape_markdown(note.text)}" for note in table.marks),
     ]
     return "\n\n".join(paragraphs) + "\n"
 
 
-def to_csv(table: Table) -> str:
-    """A number a field. Deviations, intervals, blocks and footnotes get columns of their own."""
-    grid = printed_entries(table, thousands="")
+def to_csv(table: PrintedTable) -> str:
+    """The table as CSV. Deviations, intervals, blocks and footnotes get columns of their own."""
     columns = [(table.corner, [line.full_name for line in table.lines])]
     parts: dict[str, Callable[[Printed], str]] = {
         "sd": lambda entry: entry.spread,
@@ -115,18 +97,19 @@ def to_csv(table: Table) -> str:
         "high": lambda entry: entry.high,
     }
     for index, heading in enumerate(table.headings):
-        entries = [line[index] for line in grid]
-        columns.append((heading.full_name, ["" if e.text == "–" else e.text for e in entries]))
+        entries = [line[index] for line in table.grid]
+        columns.append((heading.full_name, ["" if e.text == NO_VALUE else e.text for e in entries]))
         extras = [
             (f"{heading.full_name} {n}", list(map(part, entries))) for n, part in parts.items()
         ]
         columns += [extra for extra in extras if any(extra[1])]
     footnotes = [
-        [note.text for note in line.notes]
+        [note.text for note in line.notes if note in table.marks]
         + [
             f"{heading.full_name}: {note.text}"
             for heading, entry in zip(table.headings, line.entries, strict=True)
             for note in (*heading.notes, *entry.notes)
+            if note in table.marks
         ]
         for line in table.lines
     ]
@@ -144,7 +127,7 @@ def escape_markdown(text: str) -> str:
 
 
 def _paragraph(text: str) -> str:
-    """At the start of a line, more characters are markup: those of lists and headings."""
+    """The text as a Markdown paragraph, which must not start like a list or a heading."""
     return re.sub(r"^(\d+(?=[.)])|(?=[-+#]))", r"\1\\", escape_markdown(text))
 
 
@@ -154,7 +137,7 @@ def _uncertainty(entry: Printed) -> str:
 
 
 def _column_parts(
-    table: Table, width: Callable[[list[int]], float], limit: float
+    table: PrintedTable, width: Callable[[list[int]], float], limit: float
 ) -> list[list[int]]:
     """The headings' numbers in as few parts as fit, of even width, with groups kept whole."""
     units = []
@@ -175,7 +158,7 @@ def _column_parts(
     return next(parts for parts in attempts if len(parts) <= fewest)
 
 
-def _block_starts(table: Table) -> list[int]:
+def _block_starts(table: PrintedTable) -> list[int]:
     blocks = ["", *(line.block for line in table.lines)]
     return [number for number, line in enumerate(table.lines) if line.block != blocks[number]]
 

@@ -5,41 +5,39 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from zerog_bench.reporting.formats.citations import citation_keys
-from zerog_bench.reporting.formats.printing import Printed, marks_of
+from zerog_bench.reporting.formats.printing import Printed, PrintedTable
 from zerog_bench.reporting.formats.tex import escape
-from zerog_bench.reporting.table import Line, Note, Table
-
-Marks = dict[Note, str]
+from zerog_bench.reporting.parts import Line, Note
 
 
-def tabular(table: Table, grid: Sequence[Sequence[Printed]], marks: Marks) -> list[str]:
-    """Its lines of source."""
-    columns = [[line[index] for line in grid] for index in range(len(table.headings))]
+def tabular(table: PrintedTable) -> list[str]:
+    """The lines of LaTeX source."""
+    columns = [[line[index] for line in table.grid] for index in range(len(table.headings))]
     # Numbers are right-aligned in one column, and what follows them starts a second.
-    spans = [1 + any(_tail(entry, marks) for entry in column) for column in columns]
+    spans = [2 if any(_tail(table, entry) for entry in column) else 1 for column in columns]
     alignments = [
         "r@{}l" if span == 2 else "r" if any(entry.is_number for entry in column) else "c"
         for span, column in zip(spans, columns, strict=True)
     ]
     source = [rf"\begin{{tabular}}{{@{{}}l{''.join(alignments)}@{{}}}}", r"\toprule"]
-    source += _header(table, spans, marks)
+    source += _header(table, spans)
     block = None
-    for line, entries in zip(table.lines, grid, strict=True):
+    for line, entries in zip(table.lines, table.grid, strict=True):
         if line.block != block:
             title = rf"\multicolumn{{{1 + sum(spans)}}}{{@{{}}l}}{{\itshape {escape(line.block)}}}"
             source += [r"\midrule", _row([title])] if line.block else [r"\midrule"]
-        block, cells = line.block, [_name(line, marks, table.options.cite)]
+        block, cells = line.block, [_name(table, line)]
         for entry, span in zip(entries, spans, strict=True):
-            cells += [_value(entry), _tail(entry, marks)][:span]
+            cells += [_value(entry), _tail(table, entry)][:span]
         source.append(_row(cells))
     return [*source, r"\bottomrule", r"\end{tabular}"]
 
 
-def superscript(notes: Iterable[Note], marks: Marks) -> str:
-    return rf"\textsuperscript{{{escape(signs)}}}" if (signs := marks_of(notes, marks)) else ""
+def superscript(table: PrintedTable, notes: Iterable[Note]) -> str:
+    return rf"\textsuperscript{{{escape(signs)}}}" if (signs := table.marks_of(notes)) else ""
 
 
-def _header(table: Table, spans: Sequence[int], marks: Marks) -> list[str]:
+def _header(table: PrintedTable, spans: Sequence[int]) -> list[str]:
     def across(span: int, text: str, end: str = "") -> str:
         """The part in brackets of a long heading goes on a second line."""
         lines = re.split(r" (?=\()", text, maxsplit=1) if len(text) > 12 else [text]
@@ -49,7 +47,7 @@ def _header(table: Table, spans: Sequence[int], marks: Marks) -> list[str]:
 
     pairs = list(zip(table.headings, spans, strict=True))
     names = [
-        across(span, h.short or h.display_name or h.name, superscript(h.notes, marks))
+        across(span, h.short or h.display_name or h.name, superscript(table, h.notes))
         for h, span in pairs
     ]
     titles, rules, start = [""], [], 2
@@ -64,11 +62,11 @@ def _header(table: Table, spans: Sequence[int], marks: Marks) -> list[str]:
     ]
 
 
-def _name(line: Line, marks: Marks, cite: bool) -> str:
+def _name(table: PrintedTable, line: Line) -> str:
     name = line.latex_name or escape(line.display_name or line.name)
     name = rf"\quad {escape(line.detail)}" if line.detail else name
-    keys = citation_keys(line.citation) if cite else ""
-    return name + superscript(line.notes, marks) + (rf"~\cite{{{keys}}}" if keys else "")
+    keys = citation_keys(line.citation) if table.options.cite else ""
+    return name + superscript(table, line.notes) + (rf"~\cite{{{keys}}}" if keys else "")
 
 
 def _value(entry: Printed) -> str:
@@ -78,10 +76,10 @@ def _value(entry: Printed) -> str:
     return frame % entry.text.replace("-", "$-$").replace("+", "$+$")
 
 
-def _tail(entry: Printed, marks: Marks) -> str:
+def _tail(table: PrintedTable, entry: Printed) -> str:
     spread = rf"\textsubscript{{$\pm${entry.spread}}}" if entry.spread else ""
     interval = f"~[{entry.low}, {entry.high}]".replace("-", "$-$") if entry.low else ""
-    return spread + interval + superscript(entry.notes, marks)
+    return spread + interval + superscript(table, entry.notes)
 
 
 def _row(cells: Iterable[str]) -> str:

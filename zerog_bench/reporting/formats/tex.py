@@ -70,7 +70,7 @@ def escape(text: str) -> str:
 
 
 def escape_prose(text: str) -> str:
-    """For a paragraph: a word that might be wider than a line may be broken."""
+    """The LaTeX of a paragraph, in which a word that is wider than a line may be broken."""
     words = (
         textwrap.wrap(word, _LONG_WORD // 2) if len(word) > _LONG_WORD else [word]
         for word in settable(text).split(" ")
@@ -80,7 +80,7 @@ def escape_prose(text: str) -> str:
 
 @cache
 def _command(letter: str) -> str:
-    """Empty for a letter that cannot be set."""
+    """The LaTeX of a letter. It is empty for one that cannot be set."""
     if letter in _SYMBOLS or letter.isascii():
         return _SYMBOLS.get(letter, letter)
     base, *accents = list(unicodedata.normalize("NFD", letter))

@@ -14,7 +14,7 @@ _FEWEST_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class Scatter:
-    """Positions run from 0 to 1."""
+    """A scatter plot, whose positions run from 0 to 1."""
 
     title: str
     caption: str
@@ -25,7 +25,7 @@ class Scatter:
 
 
 def score_against_time(results: Results) -> Scatter | None:
-    """Where most rows were timed. None with fewer than two."""
+    """The plot for the split and hardware on which most rows were timed, if two or more were."""
     timed: dict[tuple[Column, str], dict[Row, tuple[float, float]]] = {}
     for column in results.columns(results.rows):
         for row in results.rows if not results.why_rows_incomparable(results.rows, column) else ():
@@ -46,8 +46,9 @@ def score_against_time(results: Results) -> Scatter | None:
 
     def point(row: Row) -> tuple[float, float, str]:
         seconds, score = rows[row]
-        tags = " (semi-supervised)" * row.listing.semi_supervised
-        tags += " (capped)" * bool(results.runs(row, column).cap)
+        tags = " (semi-supervised)" if row.is_reference else ""
+        if results.runs(row, column).cap:
+            tags += " (capped)"
         label = f"{row.name}{tags}: {score:.1f}{results.metric.unit} in {seconds:,.1f} s"
         return (powers[row] - left) / (right - left), (score - low) / (high - low), label
 

@@ -1,0 +1,97 @@
+"""Finds the task, rows, columns and nodes that the options name, and refuses unknown names."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from zerog_bench.errors import UsageError, unknown
+from zerog_bench.plugins.registry import NO_TRANSFORM
+from zerog_bench.reporting.columns import Column, find_columns
+from zerog_bench.reporting.index import Index
+from zerog_bench.reporting.options import Options
+from zerog_bench.reporting.rows import Row
+from zerog_bench.results.record import DEFAULT_TASK, Record, Scope
+
+
+def check_names(index: Index, options: Options) -> None:
+    """Refuses a name that no record has. It need not occur in every task."""
+
+    def check(kind: str, names: Iterable[str | None], known: Collection[str]) -> None:
+        for name in filter(None, names):
+            if name not in known:
+                raise unknown(kind, name, known)
+
+    for name in filter(None, [*options.rows, options.against]):
+        if not _matching(name, index.rows):
+            raise unknown("row", name, {row.name for row in index.rows})
+    if options.rename:
+        check("row or graph", options.rename, index.names)
+    if options.columns:
+        columns = find_columns(index.records, index.domains)
+        check("column", options.columns, {name for c in columns for name in (c.target, c.key)})
+    check("task", [options.task], {row.task[0] for row in index.rows})
+    transforms = {record.cell.transform or NO_TRANSFORM for record in index.records}
+    check("transform", [options.transform], transforms)
+
+
+def chosen_task(index: Index, options: Options) -> tuple[str, int | None]:
+    """The name of the tables' task, and its number of shots."""
+    name, shots = options.task or DEFAULT_TASK, options.shots
+    tasks = dict.fromkeys(row.task for row in index.rows)
+    counts = [count for task, count in tasks if task == name] or [None]
+    if shots not in counts and (shots or len(counts) > 1):
+        choices = " or ".join(f"--shots {count}" for count in counts if count)
+        raise UsageError(
+            f"For the task {name}, give {choices}."
+            if choices
+            else f"The task {name} has no shots. Leave --shots out, or add --task few-shot."
+        )
+    return name, shots or counts[0]
+
+
+def chosen_rows(rows: Sequence[Row], names: Sequence[str]) -> list[Row]:
+    """The named rows in the order of the names, or all the rows without any names."""
+    named = (row for name in names for row in _matching(name, rows))
+    return list(dict.fromkeys(named if names else rows))
+
+
+def chosen_columns(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+    """The named columns in the order of the names, or all the columns without any names."""
+    named = (column for name in names for column in columns if name in (column.target, column.key))
+    return list(dict.fromkeys(named if names else columns))
+
+
+def opponent(rows: Sequence[Row], name: str | None) -> Row | None:
+    """The one row that `--against` names, if it is among these."""
+    found = _matching(name, rows) if name else []
+    if len(found) > 1:
+        choices = "; ".join(row.original_name for row in found)
+        raise UsageError(f"--against {name} fits several rows. Name one of: {choices}.")
+    if found and found[0].is_reference:
+        raise UsageError(f"{name} is a semi-supervised reference. Test against a zero-shot row.")
+    return found[0] if found else None
+
+
+def common_scope(records: Sequence[Record]) -> Scope:
+    """The suites' choice. Where they disagree: the scope that more records have, or else `test`."""
+    if len(asked := {record.listing.scope for record in records}) == 1:
+        return asked.pop()
+    test, everything = (sum(scope in r.scores for r in records) for scope in ("test", "all"))
+    return "all" if everything > test else "test"
+
+
+def renamed(rows: Sequence[Row], rename: Mapping[str, str]) -> tuple[Row, ...]:
+    """The rows under their new names, of which no table may have one twice."""
+    kept = {}
+    for row in (row.renamed(rename) for row in rows):
+        if (key := (row.task, row.is_grid_point, row.name)) in kept:
+            raise UsageError(f"--rename would call two rows '{row.name}'. Give each its own name.")
+        kept[key] = row
+    return tuple(kept.values())
+
+
+def _matching(name: str, rows: Sequence[Row]) -> list[Row]:
+    """The rows of this name; failing that, of this label; failing that, of this method."""
+    return (
+        [row for row in rows if row.original_name == name]
+        or [row for row in rows if row.listing.label == name]
+        or [row for row in rows if row.method == name]
+    )

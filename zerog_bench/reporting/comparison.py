@@ -1,0 +1,98 @@
+"""Whether scores can be compared, their differences, and paired tests against one row."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.parts import Entry, Note
+from zerog_bench.reporting.rows import Row
+from zerog_bench.reporting.runs import Runs
+from zerog_bench.reporting.samples import proper_sample
+from zerog_bench.results.merging import differing_inputs, disagreements, grouped
+from zerog_bench.results.record import Record, Scope
+from zerog_bench.results.statistics import holm, paired_p_value, signed_rank_p_value
+
+Tests = dict[Row, tuple[float, float]]
+"""Each row's difference in points, and its p."""
+
+_OTHER_NODES = "they were scored on different samples of nodes"
+
+
+def why_incomparable(runs: Iterable[Runs], scope: Scope) -> str | None:
+    """Why the scores of `runs` on the nodes of `scope` cannot be compared, or None if they can."""
+    records = [record for some in runs for record in some.finished if scope in record.scores]
+    if cause := _why_other_inputs(records):
+        return cause
+    for same_draw in by_draw(records):
+        masks = {mask: record for record in same_draw if (mask := record.scores[scope].mask)}
+        if len({record.scored_nodes(scope).tobytes() for record in masks.values()}) > 1:
+            return _OTHER_NODES
+    return None
+
+
+def by_draw(records: Iterable[Record]) -> Iterable[list[Record]]:
+    """The records in a group for each seed where that decides what is scored, or else in one."""
+    return grouped(records, lambda r: r.cell.seed if r.listing.task.uses_seed else None).values()
+
+
+def _why_other_inputs(records: Sequence[Record]) -> str | None:
+    if inputs := differing_inputs(records):
+        return f"they differ in {', '.join(inputs)}"
+    # Where the seed draws the labelled nodes, a sample changes that draw too.
+    samples = {proper_sample(record) for record in records if record.listing.task.uses_seed}
+    return _OTHER_NODES if len(samples) > 1 else None
+
+
+def change(after: Runs, before: Runs, scope: Scope, metric: str, *, same_row: bool) -> Entry:
+    """The difference of two scores. Within one row, the code and encoder must be the same too."""
+    new, old = after.score(scope, metric).value, before.score(scope, metric).value
+    if new is None or old is None:
+        return Entry()
+    cause = why_incomparable([after, before], scope)
+    if same_row and (fields := disagreements([after.finished[0], before.finished[0]])):
+        cause = cause or f"they differ in {', '.join(fields)}"
+    if cause:
+        return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
+    return Entry(new - old, signed=True, records=(*after.finished, *before.finished))
+
+
+def paired_tests(rows: Sequence[Row], against: Row, column: Column, scope: Scope) -> Tests:
+    """The test of each other zero-shot row, on all the nodes that both sides have scored."""
+    tests, theirs = {}, Runs.of(filter(column.holds, against.records)).finished
+    for row in (row for row in rows if theirs and row is not against and not row.is_reference):
+        own = Runs.of(filter(column.holds, row.records)).finished
+        both = [*own, *theirs]
+        if not own or not all(r.has_node_results(scope) for r in both) or _why_other_inputs(both):
+            continue
+        shared = np.all([record.scored_nodes(scope) for record in both], axis=0)
+        if shared.any():
+            first, second = (
+                np.stack([r.correct_nodes()[shared] for r in s]) for s in (own, theirs)
+            )
+            tests[row] = 100 * (first.mean() - second.mean()), paired_p_value(first, second)
+    return tests
+
+
+def corrected(tests: Tests) -> Tests:
+    """The tests with Holm's correction."""
+    adjusted = holm([p for _, p in tests.values()])
+    return {row: (tests[row][0], p) for row, p in zip(tests, adjusted, strict=True)}
+
+
+def across_targets(by_split: Mapping[Column, Tests]) -> Tests:
+    """Wilcoxon's test for each row that has a paired test on all the splits of `by_split`.
+
+    A target is one observation, the mean of its splits. So few could not survive a correction.
+    """
+    targets = grouped(by_split, lambda column: column.target).values()
+    if len(targets) < 2:
+        return {}
+    first, *others = by_split.values()
+    gaps = {
+        row: [fmean(by_split[column][row][0] for column in columns) for columns in targets]
+        for row in first
+        if all(row in tests for tests in others)
+    }
+    return {row: (fmean(own), signed_rank_p_value(own)) for row, own in gaps.items()}
