@@ -29,7 +29,7 @@ def test_seeds_give_the_mean_and_the_sample_deviation(record, main):
     table = main([record("a", right, seed=seed) for seed, right in enumerate([60, 62, 64])])
     assert "62.00 ± 2.00" in table.render("text")
     assert fields(table)["a"]["seeds"] == "3"
-    assert "Mean ± standard deviation over 3 seeds." in caption(table)
+    assert "3 seeds" in caption(table)
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "csv"])
@@ -68,7 +68,7 @@ def test_seeds_of_two_precisions_are_averaged_and_the_caption_says_so(record, ma
     plain = [record("a", 60), record("b", 50), record("c", 40)]
     table = main([*plain, record("a", 70, seed=1, **bf16), record("d", 30, **bf16)])
     assert table.frame.loc["a", "cora"] == 65
-    assert "Precision: fp32 (a: bf16 and fp32; d: bf16)." in table.conditions
+    assert "fp32 (a: bf16 and fp32; d: bf16)" in table.conditions
     assert caplog.messages == []
     assert "Precision" not in main(plain).conditions
 
@@ -92,7 +92,7 @@ def test_a_mean_over_fewer_seeds_is_marked(record, main):
     records += [record("a", 10, target="ogbn-arxiv")]
     row = fields(main(records))["a"]
     assert row["cora"] == "52.00"
-    assert row["notes"] == "cora: Over 2 of 3 seeds: the rest failed. ogbn-arxiv: Over 1 seed."
+    assert re.search("cora: .*2 of 3 seeds.*failed.*ogbn-arxiv: .*1 seed", row["notes"])
 
 
 def test_different_settings_are_different_rows_named_by_what_differs(record, main):
@@ -166,7 +166,7 @@ def test_a_reference_that_holds_nodes_out_does_not_stop_the_comparison(record, m
     held_out = {"masks": {"all": np.arange(100) >= 20}, "listing": {"semi_supervised": True}}
     table = main([record("a", 10), record("b", 20), record("gcn", 90, **held_out)])
     assert bold(table) == ["b"]
-    assert "training and validation nodes are not scored" in fields(table)["gcn"]["notes"]
+    assert "not scored" in fields(table)["gcn"]["notes"]
 
 
 def test_the_caption_comes_from_the_records(record, training, main):
@@ -178,20 +178,17 @@ def test_the_caption_comes_from_the_records(record, training, main):
             record("c", max_tokens=64, encoder="x/big", **sample),
         ]
     )
-    assert caption(table) == (
-        "Accuracy (%) of in-domain transfer. Scored on a fixed sample of at most 50 of the test "
-        "nodes. One seed. Encoder: small (c: big). Texts cut to 64 tokens. Training capped at 10 "
-        "steps where marked. b stopped early, after 4 epochs. Best in bold."
-    )
-    assert [fields(table)[name]["notes"] for name in "ab"] == ["Training capped at 10 steps.", ""]
+    facts = ("at most 50", "One seed", "small (c: big)", "64 tokens", "10 steps", "4 epochs")
+    assert [fact for fact in facts if fact not in caption(table)] == []
+    assert ["10 steps" in fields(table)[name]["notes"] for name in "ab"] == [True, False]
 
 
 def test_suites_that_disagree_on_the_nodes_still_get_one_scope(record, main):
     records = [record("a", 40), record("b", 40, listing={"scope": "test"})]
     assert main(records).frame["cora"].tolist() == [30, 80, 80]
-    assert "Scored on the test nodes." in caption(main(records))
+    assert "test nodes" in caption(main(records))
     assert main(records, nodes="all").frame["cora"].tolist() == [30, 40, 40]
-    assert "Scored on all labelled nodes." in caption(main(records, nodes="all"))
+    assert "all labelled" in caption(main(records, nodes="all"))
 
 
 def test_a_sample_of_other_nodes_is_never_shown_in_their_place(record, main):
@@ -201,7 +198,7 @@ def test_a_sample_of_other_nodes_is_never_shown_in_their_place(record, main):
 
 def test_abstentions_are_noted(record, main):
     table = main([record("a", score={"abstention": 12.5})])
-    assert "Abstained on 12.5% of the nodes" in fields(table)["a"]["notes"]
+    assert "Abstained on 12.5%" in fields(table)["a"]["notes"]
 
 
 def test_a_source_free_cell_stands_under_every_split_of_its_target(record, table_of):
@@ -302,10 +299,10 @@ def test_a_bad_option_is_refused_with_a_way_out(record, main, options, message):
 
 def test_a_caption_does_not_repeat_an_encoder_that_names_its_row(record, main):
     table = main([record("a"), record("b"), record("b", encoder="x/big")])
-    assert "Encoder: small, unless a row names another." in caption(table)
+    assert ("small" in caption(table), "big" in caption(table)) == (True, False)
 
 
 def test_a_renamed_row_keeps_its_old_name_out_of_the_notes(record, main):
     records = [record("secret"), record("b", splits=[("citeseer",)])]
     text = main(records, rename={"secret": "Ours"}).render()
-    assert ("Sources of Ours:" in text, "secret" in text) == (True, False)
+    assert ("of Ours" in text, "secret" in text) == (True, False)

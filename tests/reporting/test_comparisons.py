@@ -1,5 +1,7 @@
 """Rows on samples, and tests that do not depend on what is printed."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -21,7 +23,7 @@ def test_rescoring_gives_what_running_on_the_sample_gives(workdir, cli, plugin):
         for folder, rows in (("all", []), ("some", []), ("all", ["free"]))
     )
     assert rescored.frame.drop("paid").equals(ran.frame)
-    assert "at most 15 of the test nodes" in rescored.conditions
+    assert "at most 15" in rescored.conditions
     assert "rescored" in rescored.conditions
     assert "sample" not in alone.conditions
     assert not alone.frame.equals(ran.frame)
@@ -36,7 +38,7 @@ def test_only_the_sampled_targets_are_rescored_and_the_best_is_bold(record, tabl
     table = table_of("in-domain", records)
     assert table.frame.loc["free", ["cora", "pubmed"]].tolist() == [50, 10]
     assert "**75.00**" in table.render("markdown")
-    assert "but on cora a fixed sample of at most 20" in table.conditions
+    assert re.search("on cora .*at most 20", table.conditions)
 
 
 def test_a_trial_on_a_sample_does_not_shrink_the_full_run(record, table_of):

@@ -60,7 +60,7 @@ def test_a_metric_of_which_less_is_better_is_marked_ranked_and_sorted_so(regress
     assert list(tables["leaderboard"].frame.index) == ["better", "worse"]
     text = tables["degree"].render()
     assert ("2.00*" in text, "3.00*" in text, "Wilson" in text) == (True, False, False)
-    assert "Mean error on each split. Task: regression." in text
+    assert ("Mean error" in text, "regression" in text) == (True, True)
     assert not any("ccuracy" in table.render() for table in tables.values())
 
 

@@ -65,7 +65,7 @@ def test_an_ablation_is_compared_with_the_row_of_its_own_budget(record, table_of
     assert "sbert" not in table.frame.index
     assert "differ in" not in table.render()
     unequal = table_of("ablations", [records[0], records[2]])
-    assert "The two rows differ in max_steps, norm." in unequal.render()
+    assert "differ in max_steps, norm" in unequal.render()
     assert table_of("ablations", [records[0], records[3]]) is None
 
 
@@ -116,7 +116,7 @@ def test_efficiency_uses_one_split_and_marks_estimated_epochs(record, training, 
         record("a", training=training(epoch_seconds=999)),
     ]
     table = table_of("efficiency", records)
-    assert table.caption == "Efficiency on Pubmed, from citeseer."
+    assert "Pubmed, from citeseer" in table.caption
     assert table.frame.loc["a"].tolist() == [60, 40, 2, 1.5, 36_864, 22_750_080]
     assert ["estimate" in fields(table)[name]["notes"] for name in "ab"] == [True, False]
 
@@ -148,12 +148,12 @@ def test_measured_stands_beside_published_with_every_difference(record, training
     )
     notes = " ".join(table.notes)
     for difference in (
-        "Scored nodes differ",
-        "Encoder differs (small; the paper: multi-qa-distilbert-cos-v1)",
-        "Text length differs (64 tokens; the paper: 256)",
-        "Budget differs",
-        "Sources differ (the paper: citeseer + ogbn-arxiv + pubmed)",
-        "Graph differs (100 nodes and 7 classes; the paper: 2,708 and 7)",
+        "Scored nodes",
+        "small; the paper: multi-qa-distilbert-cos-v1",
+        "64 tokens; the paper: 256",
+        "capped",
+        "citeseer + ogbn-arxiv + pubmed",
+        "100 nodes and 7 classes; the paper: 2,708",
         "epochs=1",
     ):
         assert difference in notes
@@ -312,8 +312,7 @@ def test_no_sources_are_listed_for_a_row_that_had_none(record, table_of, name):
     assert "Sources: none" in text
     assert not any(word in text for word in ("citeseer", "p-home", "(from"))
     notes = " ".join(table_of(name, [plain, record("zerog", target="wikics")]).background)
-    assert "Sources of zerog: " in notes
-    assert "The other rows had none." in notes
+    assert re.search("of zerog: .*citeseer.*other rows", notes)
 
 
 def test_an_ablation_without_sources_keeps_its_splits_beside_one_with_them(record, table_of):

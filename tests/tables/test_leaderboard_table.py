@@ -92,3 +92,10 @@ def test_a_suite_of_transforms_does_not_reorder_the_rows(record, table_of):
 def test_a_row_without_times_is_left_out_of_the_timing_table(record, table_of):
     records = [record("a"), record("b", fit_seconds=None, predict_seconds=None, hardware="shared")]
     assert list(table_of("timing", records).frame.index) == ["a"]
+
+
+def test_a_row_that_is_left_out_is_named_without_the_published_results_too(scored, table_of):
+    records = scored("full", 60, 60, 60, 60)
+    records += scored("less", 10, 10, 10, 10, listing={"ablation_of": "full"})
+    for format in ("text", "markdown", "latex", "csv"):
+        assert "less" in table_of("leaderboard", records, notes="none").render(format)
