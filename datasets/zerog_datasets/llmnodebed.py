@@ -156,7 +156,11 @@ DATASETS = [
         domain="web",
         summary=f"Wikipedia articles on computer science; {UNTRIED}",
         files=(WIKICS,),
-        expected=Expected(nodes=11_701, classes=10),
+        expected=Expected(
+            nodes=11_701,
+            classes=10,
+            class_sizes=(295, 667, 2_153, 1_933, 2_679, 780, 413, 865, 492, 1_424),
+        ),
         credit="Mernyei and Cangea, 2020; copy from LLMNodeBed",
         licence="MIT for Wiki-CS; the articles are under Wikipedia's terms",
         citation=citations.MERNYEI_2020 + citations.LLMNODEBED,

@@ -4,7 +4,7 @@ import torch
 from torch_geometric.data import Data
 from upstream_files import PICKLED, class_names, make_data, pickled
 
-from zerog_bench import Unavailable
+from zerog_bench import Unavailable, graph_from_pyg
 
 
 @pytest.mark.parametrize("dataset", PICKLED)
@@ -117,6 +117,18 @@ def test_arxiv_classes_in_another_order_are_recognised_by_their_codes(upstream, 
     (downloads / "arxiv.pt").write_bytes(pickled(data))
     with pytest.raises(Unavailable, match=r"'cs.AI\(Some Area\)' the number 0, not 10"):
         build("ogbn-arxiv")
+
+
+def test_wikics_with_its_classes_in_another_order_is_not_the_published_graph(specs):
+    def graph(sizes):
+        y = torch.arange(10).repeat_interleave(torch.tensor(sizes))
+        data = Data(y=y, edge_index=torch.tensor([[0], [1]]), raw_texts=["a"] * len(y))
+        return graph_from_pyg(data, name="wikics", class_names=class_names("wikics"))
+
+    # From data/extracted_datasets/compsci_final/analysis.txt in pmernyei/wiki-cs-dataset.
+    sizes = [295, 667, 2153, 1933, 2679, 780, 413, 865, 492, 1424]
+    assert specs["wikics"].expected.difference(graph(sizes)) is None
+    assert "not 295" in specs["wikics"].expected.difference(graph(sizes[::-1]))
 
 
 def test_a_pickle_of_something_else_is_refused(upstream, build):
