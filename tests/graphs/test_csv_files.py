@@ -117,9 +117,9 @@ def test_a_nearly_right_column_name_is_pointed_out(read, caplog):
 
 
 def test_the_limit_counts_rows_with_values(read):
-    layout = replace(NODES, limit=2)
+    layout = replace(NODES, limit=replace(NODES.limit, most=2))
     assert len(read("id,text\n1,a\n,\n\n2,b\n,\n", layout)) == 2
-    with pytest.raises(UsageError, match="more than 2 rows, the limit for nodes"):
+    with pytest.raises(UsageError, match="more than 2 rows"):
         read("id,text\n1,a\n2,b\n3,c\n", layout)
 
 

@@ -58,6 +58,10 @@ def main(arguments: list[str] | None = None) -> None:
     except (UsageError, Unavailable, Inapplicable) as error:
         stderr.print(f"Error: {error}")
         sys.exit(2)
+    except MemoryError as error:
+        cause = str(error) or "no more could be had"
+        stderr.print(f"Error: Out of memory: {cause}. Use a smaller graph, or allow more memory.")
+        sys.exit(2)
     except OSError as error:
         stderr.print(f"Error: {error}. What was finished is kept; mend this and run it again.")
         sys.exit(1)

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.layouts import HEADER_LINES, Layout, column_name, unread_columns
 from zerog_bench.graphs.io.sheets import STRING, Sheet, check_no_second_header
 
@@ -25,6 +26,7 @@ DELIMITERS = ",;\t"
 # A file of one column has no delimiter, so its values may hold any of the three.
 NO_DELIMITER = "\x1f"
 ROWS_AT_ONCE = 2**12
+CELLS_AT_ONCE = 2**22
 NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 
@@ -46,7 +48,8 @@ class Header:
 
 def read_csv(content: BinaryIO, source: str, layout: Layout) -> Sheet:
     """Read the columns of `layout`, with rows numbered as a spreadsheet shows them."""
-    usual_limit = csv.field_size_limit(2**31 - 1)
+    limits.check_lines(content, source, layout.limit, has_quotes=True)
+    usual_limit = csv.field_size_limit(limits.VALUE_BYTES.most)
     try:
         # Bytes that are not UTF-8 come through as surrogates, so that their row can be named.
         with TextIOWrapper(content, "utf-8-sig", "surrogateescape") as stream:
@@ -70,7 +73,7 @@ def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> S
         last_filled = np.full(len(rows), -1)  # The last column with a value, for each row.
         np.maximum.at(last_filled, row_of, filled - starts[row_of])
         kept = np.flatnonzero(last_filled >= 0)
-        layout.check_size(count := count + len(kept), source)
+        layout.limit.check(count := count + len(kept), source)
         for at, parts in columns.items():
             places = pa.array(starts[kept] + at, mask=lengths[kept] <= at)
             parts.append(cells.take(places).fill_null(""))
@@ -98,16 +101,22 @@ def _chunks(stream: TextIO, source: str, header: Header) -> Iterator[tuple[int, 
     first_row = header.row
     while True:
         rows: list[list[str]] = []
+        size = 0
         try:
-            rows.extend(islice(reader, ROWS_AT_ONCE))
+            for row in islice(reader, ROWS_AT_ONCE):
+                rows.append(row)
+                if (size := size + len(row)) > CELLS_AT_ONCE:
+                    break
         except csv.Error:
             raise UsageError(
                 f"{source}, row {first_row + len(rows)}: a value opens with a quote that is not "
-                "closed at its end. Put the whole value in quotes and double each quote inside "
-                'it, as in """Hello"" she said".'
+                f"closed at its end, or not within the limit of {limits.VALUE_BYTES.most:,} "
+                "characters. Put the whole value in quotes and double each quote inside it, as in "
+                '"""Hello"" she said".'
             ) from None
         if not rows:
             return
+        limits.COLUMNS.check(max(map(len, rows)), source)
         if first_row == header.row:
             rows[0] = []  # The header, which is then dropped like a blank row.
         text = "".join(chain.from_iterable(rows))
@@ -138,11 +147,11 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _find_header(stream: TextIO, source: str, layout: Layout) -> Header:
-    # The bound keeps a file without line breaks from being split whole, three times over.
-    lines = [line[: 2**20] for line in islice(stream, HEADER_LINES)]
+    lines = list(islice(stream, HEADER_LINES))
     for number, line in enumerate(lines):
         check_row_is_text(source, number + 1, line)
         splits = [Header(number, delimiter, _split(line, delimiter)) for delimiter in DELIMITERS]
+        limits.COLUMNS.check(max(len(split.names) for split in splits), source)
         if fitting := [split for split in splits if not layout.missing(split.names)]:
             header = max(fitting, key=lambda split: len(split.names))
             if len(header.names) == 1:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.csv_files import NOT_TEXT, check_row_is_text
 from zerog_bench.graphs.io.layouts import EDGES, quoted
 from zerog_bench.graphs.io.sheets import NEIGHBOURS, STRING, Sheet, tidy
@@ -19,6 +20,7 @@ from zerog_bench.graphs.io.table_files import opened
 def read_edge_list(path: Path, nodes: Sheet) -> Sheet:
     """Two ids on each line, with no header, and `#` or `%` before a comment."""
     with opened(path) as stream:
+        limits.check_lines(stream, str(path), EDGES.limit)
         text = TextIOWrapper(stream, "utf-8-sig", "surrogateescape").read()
     if found := NOT_TEXT.search(text):
         check_row_is_text(str(path), text.count("\n", 0, found.start()) + 1, found[0])
@@ -30,7 +32,7 @@ def read_edge_list(path: Path, nodes: Sheet) -> Sheet:
     lines = lines.take(numbers - 1)
     if not len(lines):
         raise UsageError(f"{path} lists no edge. For a graph without edges, leave --edges out.")
-    EDGES.check_size(len(lines), str(path))
+    EDGES.limit.check(len(lines), str(path))
 
     # Spaces split a line only if no id holds one.
     marks = r"\t,;" if _any(nodes.column("id"), " ") else r"\t,; "
@@ -67,7 +69,7 @@ def edges_from_neighbours(nodes: Sheet) -> Sheet:
     targets = tidy(lists.flatten())
     named = pc.not_equal(targets, "").to_numpy()
     rows = pc.list_parent_indices(lists).to_numpy()[named]
-    EDGES.check_size(len(rows), nodes.source)
+    EDGES.limit.check(len(rows), nodes.source)
     columns = {"source": nodes.column("id").take(rows), "target": targets.filter(named)}
     return Sheet(nodes.source, columns, np.asarray(nodes.rows)[rows], nodes.row_word)
 

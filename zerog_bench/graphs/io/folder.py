@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import tomli_w
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import assemble, default_description
 from zerog_bench.graphs.io.layouts import CLASSES, EDGES, NODES, Layout
 from zerog_bench.graphs.io.sheets import STRING
@@ -47,7 +48,11 @@ def is_graph_folder(path: str | Path) -> bool:
 
 def read_graph(folder: str | Path, name: str | None = None) -> Graph:
     """Read a graph folder. The graph is named after the folder unless `name` is given."""
-    folder = Path(folder)
+    with limits.naming_memory_errors(folder):
+        return _read_folder(Path(folder), name)
+
+
+def _read_folder(folder: Path, name: str | None) -> Graph:
     try:
         if not folder.is_dir():
             raise UsageError(
@@ -144,11 +149,12 @@ def _read_about(folder: Path) -> dict[str, Any]:
             if get_close_matches(other.name.lower(), [_ABOUT], cutoff=0.75):
                 logger.warning("%s is not read. Did you mean to name it %s?", other, _ABOUT)
         return {}
+    limits.TOML_BYTES.check(path.stat().st_size, str(path))
     try:
         about = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UsageError(f'{path}: {error}. Write lines such as domain = "citation".') from None
     for key, value in about.items():
         if key in TEXT_KEYS:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import assemble, joined, without_dangling
 from zerog_bench.graphs.io.edge_lists import edges_from_neighbours, read_edge_list
 from zerog_bench.graphs.io.layouts import (
@@ -86,35 +87,38 @@ def import_graph(
     if not (id or edges or neighbours):
         layout = replace(layout, required=layout.required[1:])  # The rows' numbers will do.
 
-    data = None
-    class_sheet = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
-    if extension(path) in FORMATS:
-        node_sheet, edge_sheet = read_network(path, layout)
-    elif is_whole:
-        data = read_pyg(path)
-        node_sheet, edge_sheet, class_sheet = _sheets_of(data, path, layout, named, class_sheet)
-    else:
-        node_sheet = read_table(path, layout)
-        if "id" not in node_sheet.columns:
-            node_sheet = node_sheet.with_columns(id=row_numbers(len(node_sheet)))
-        edge_sheet = _edges(node_sheet, edges, {"source": source, "target": target}, no_header)
-    if len(texts) > 1:
-        node_sheet = node_sheet.with_columns(text=joined(*map(node_sheet.column, text_parts)))
-    if class_sheet is None:
-        class_sheet = _classes_from_labels(node_sheet)
-    dropped = Counter[str]()
-    if drop_dangling:
-        edge_sheet = without_dangling(edge_sheet, node_sheet, dropped)
+    files = filter(None, (path, edges))
+    with limits.naming_memory_errors(" and ".join(map(str, files))):
+        edge_columns = {"source": source, "target": target}
+        data = None
+        class_sheet = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
+        if extension(path) in FORMATS:
+            node_sheet, edge_sheet = read_network(path, layout)
+        elif is_whole:
+            data = read_pyg(path)
+            node_sheet, edge_sheet, class_sheet = _sheets_of(data, path, layout, named, class_sheet)
+        else:
+            node_sheet = read_table(path, layout)
+            if "id" not in node_sheet.columns:
+                node_sheet = node_sheet.with_columns(id=row_numbers(len(node_sheet)))
+            edge_sheet = _edges(node_sheet, edges, edge_columns, no_header)
+        if len(texts) > 1:
+            node_sheet = node_sheet.with_columns(text=joined(*map(node_sheet.column, text_parts)))
+        if class_sheet is None:
+            class_sheet = _classes_from_labels(node_sheet)
+        dropped = Counter[str]()
+        if drop_dangling:
+            edge_sheet = without_dangling(edge_sheet, node_sheet, dropped)
 
-    sheets = node_sheet, edge_sheet, class_sheet
-    origin = f"imported from {os.fsencode(path.name).decode(errors='replace')}"
-    if data is not None:
-        graph = assemble_data(data, *sheets, name=name, origin=origin, dropped=dropped)
-    else:
-        graph = assemble(*sheets, name=name, origin=origin, cleaned_before=dropped)
-    # A graph folder would keep no trace of the columns that hold what the classes lack.
-    if graph.unread_class_columns and (fault := class_fault(graph)):
-        raise UsageError(fault)
+        sheets = node_sheet, edge_sheet, class_sheet
+        origin = f"imported from {os.fsencode(path.name).decode(errors='replace')}"
+        if data is not None:
+            graph = assemble_data(data, *sheets, name=name, origin=origin, dropped=dropped)
+        else:
+            graph = assemble(*sheets, name=name, origin=origin, cleaned_before=dropped)
+        # A graph folder would keep no trace of the columns that hold what the classes lack.
+        if graph.unread_class_columns and (fault := class_fault(graph)):
+            raise UsageError(fault)
     return graph
 
 
@@ -180,9 +184,9 @@ def _sheets_of(
     are_named = "label" not in columns and (data.y is None or numbers is data.y)
     own = classes_of(data, name) if are_named else None
     if has_numbers:
-        labels = row_numbers(CLASSES.limit) if own is None else own.column("label")
+        labels = row_numbers(CLASSES.limit.most) if own is None else own.column("label")
         if given is not None and not pc.any(pc.is_in(labels, given.column("label"))).as_py():
-            labels = row_numbers(CLASSES.limit)
+            labels = row_numbers(CLASSES.limit.most)
         nodes = nodes.with_columns(label=labels_of(numbers, len(nodes), labels, name))
     return nodes, edges_of(data, nodes.column("id"), name), own if given is None else given
 
@@ -197,7 +201,7 @@ def _classes_from_labels(nodes: Sheet) -> Sheet:
     values = as_meant(nodes.column("label"))
     labels = sorted(filter(None, pc.unique(values).to_pylist()))
     source = f"The label column of {nodes.source}"
-    CLASSES.check_size(len(labels), source)
+    CLASSES.limit.check(len(labels), source)
     # GEXF and Gephi's tables call a node's name its label, and give it the id by default.
     own_ids = {
         label

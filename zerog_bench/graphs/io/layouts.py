@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 
 logger = logging.getLogger(__name__)
 
@@ -22,18 +23,11 @@ class Layout:
     columns: Mapping[str, tuple[str, ...]]
     """For each part of the graph, the names that its column may have. The first one found wins."""
     required: tuple[str, ...]
-    limit: int
+    limit: limits.Limit
     takes_index: bool = False
     """The unnamed first column that pandas writes may stand in for the first of `columns`."""
     options: Mapping[str, str] = field(default_factory=dict)
     """The options of `data import` that name the columns."""
-
-    def check_size(self, rows: int, source: str) -> None:
-        if rows > self.limit:
-            raise UsageError(
-                f"{source} has more than {self.limit:,} rows, the limit for {self.kind}. "
-                "Use a part of the graph."
-            )
 
     def name_of(self, part: str) -> str:
         """The usual name of a part's column, or the one that an option gave."""
@@ -58,6 +52,7 @@ class Layout:
 
     def find_columns(self, header: Sequence[object], source: str) -> dict[str, int]:
         """The position in `header` of each column that is read."""
+        limits.COLUMNS.check(len(header), source)
         if self.missing(header):
             raise UsageError(f"{source} has {self.why_not_header(header)}")
         names, positions = list(map(column_name, header)), self.positions(header)
@@ -92,7 +87,7 @@ class Layout:
             or column_name(header[0]) not in _INDEX_NAMES
         ):
             return {}
-        unread = unread_columns(header, positions)
+        unread = set(unread_columns(header, positions))
         return {name: at for at, cell in enumerate(header) if (name := str(cell).strip()) in unread}
 
 
@@ -109,7 +104,7 @@ NODES = Layout(
         "test_mask": ("test_mask",),
     },
     required=("id", "text"),
-    limit=10_000_000,
+    limit=limits.NODE_ROWS,
     takes_index=True,
     options={"id": "--id", "text": "--text"},
 )
@@ -117,14 +112,14 @@ EDGES = Layout(
     kind="edges",
     columns={"source": ("source",), "target": ("target",)},
     required=("source", "target"),
-    limit=200_000_000,
+    limit=limits.EDGE_ROWS,
     options={"source": "--source", "target": "--target (without a header, add --no-header)"},
 )
 CLASSES = Layout(
     kind="classes",
     columns={"label": ("label",), "name": ("name",), "description": ("description",)},
     required=("label",),
-    limit=10_000,
+    limit=limits.CLASS_ROWS,
     takes_index=True,
 )
 

@@ -2,13 +2,14 @@
 
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 from xml.etree import ElementTree
-
-import pandas as pd
+from xml.parsers.expat import errors
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.layouts import EDGES, Layout, column_name
-from zerog_bench.graphs.io.sheets import Sheet, sheet_from_columns
+from zerog_bench.graphs.io.sheets import Sheet, sheet_from_records
 from zerog_bench.graphs.io.table_files import extension, opened
 
 FORMATS = {".graphml": "GraphML", ".gexf": "GEXF"}
@@ -18,24 +19,37 @@ def read_network(path: Path, layout: Layout) -> tuple[Sheet, Sheet]:
     """The nodes' attributes are the columns, and `id` is each node's id in the file."""
     import networkx as nx
 
-    kind = extension(path)
-    with opened(path) as stream:
-        content = stream.read()
+    kind, source = extension(path), str(path)
+    with opened(path, limits.XML_BYTES) as stream:
+        content = _content(stream, source)
     try:
-        network = (nx.read_gexf if kind == ".gexf" else nx.read_graphml)(BytesIO(content))
         # NetworkX merges nodes of one id, and makes up a node for an edge that lacks one.
         ids = [node.get("id") for node in ElementTree.XML(content).iterfind(".//{*}node")]
+        network = (nx.read_gexf if kind == ".gexf" else nx.read_graphml)(BytesIO(content))
         defaults = network.graph.get("node_default", {})
-        frame = pd.DataFrame([defaults | network.nodes[node] for node in ids], dtype=object)
+        attributes = [defaults | network.nodes[node] for node in ids]
+    except MemoryError:
+        raise
     except Exception as error:  # A damaged file fails in NetworkX in many ways.
+        if getattr(error, "code", None) == errors.codes[errors.XML_ERROR_NO_MEMORY]:
+            raise MemoryError from None
         raise UsageError(f"{path} is not one readable {FORMATS[kind]} graph: {error}") from None
-    frame = frame[[name for name in frame if column_name(name) != "id"]]
-    frame.insert(0, "id", ids)
-    ends = pd.DataFrame(list(network.edges()), columns=EDGES.required, dtype=object)
-    return _sheet(frame, path, layout, "node"), _sheet(ends, path, EDGES, "edge")
+    nodes = [
+        {"id": node} | {name: value for name, value in own.items() if column_name(name) != "id"}
+        for node, own in zip(ids, attributes, strict=True)
+    ]
+    edges = [{"source": one, "target": other} for one, other in network.edges()]
+    return (
+        sheet_from_records(nodes, Sheet(source, {}, range(1, len(nodes) + 1), "node"), layout),
+        sheet_from_records(edges, Sheet(source, {}, range(1, len(edges) + 1), "edge"), EDGES),
+    )
 
 
-def _sheet(frame: pd.DataFrame, path: Path, layout: Layout, row_word: str) -> Sheet:
-    layout.check_size(len(frame), str(path))
-    place = Sheet(str(path), {}, range(1, len(frame) + 1), row_word)
-    return sheet_from_columns(list(frame), lambda at: frame.iloc[:, at], place, layout)
+def _content(stream: BinaryIO, source: str) -> bytes:
+    """All of the file, if it is within the limits. Its size alone bounds the edges."""
+    nodes = 0
+    for block in limits.text_blocks(stream, source, limits.XML_BYTES, b">"):
+        nodes += block.count(b"<node ")
+        limits.NODE_ROWS.check(nodes, source)
+    stream.seek(0)
+    return stream.read()

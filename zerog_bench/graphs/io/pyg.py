@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import REVERSES, SPLITS, assemble, default_description
 from zerog_bench.graphs.io.layouts import CLASSES, EDGES, NODES, Layout
 from zerog_bench.graphs.io.sheets import STRING, Sheet, as_strings, row_numbers
@@ -174,9 +176,9 @@ def _sheet(graph: str, layout: Layout, row_word: str, /, **given: Any) -> Sheet:
                 f"order, not as a {type(values).__name__}."
             )
         if values is not None:
+            layout.limit.check(length_hint(values), source)
             lists[name] = values.tolist() if hasattr(values, "tolist") else list(values)
     first, count = next((name, len(values)) for name, values in lists.items())
-    layout.check_size(count, source)
     place = Sheet(source, {}, range(count), row_word)
     columns = {}
     for name, values in lists.items():
@@ -185,6 +187,8 @@ def _sheet(graph: str, layout: Layout, row_word: str, /, **given: Any) -> Sheet:
                 f"{source} has {count} {row_word} {first}s but {len(values)} {name}s. "
                 f"Give one for each {row_word}."
             )
+        # A pickle stores a repeated text once, however often the list holds it.
+        limits.FILE_BYTES.check(sum(len(one) for one in values if isinstance(one, str)), source)
         columns[name] = as_strings(pd.Series(values, dtype=object), name, place)
     return replace(place, columns=columns)
 
@@ -211,7 +215,7 @@ def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> Sheet:
             f"{name}'s edge_index holds {edges.dtype} in shape {edges.shape}. "
             "It must hold integers in shape 2 × edges."
         )
-    EDGES.check_size(edges.shape[1], f"{name}'s edge list")
+    EDGES.limit.check(edges.shape[1], f"{name}'s edge list")
     ends = {}
     for end, positions in zip(EDGES.required, edges, strict=True):
         outside = (positions < 0) | (positions >= len(ids))

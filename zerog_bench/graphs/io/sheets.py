@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ def sheet_from_frame(frame: pd.DataFrame, layout: Layout, source: str) -> Sheet:
     """Read a pandas frame. A named index counts as a column."""
     if not isinstance(frame, pd.DataFrame):
         raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
-    layout.check_size(len(frame), source)
+    layout.limit.check(len(frame), source)
     frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
     place = Sheet(source, {}, frame.index, "index")
     present = set(map(column_name, frame.columns))
@@ -84,6 +85,18 @@ def sheet_from_columns(
         with suppress(UsageError):  # A column of vectors, say, is no key.
             rivals[name] = as_strings(column_at(at), name, place)
     return replace(place, columns=columns, unread=unread_columns(header, positions), rivals=rivals)
+
+
+def sheet_from_records(records: Sequence[Mapping[str, Any]], place: Sheet, layout: Layout) -> Sheet:
+    """`place` with the columns of `layout`, from one dictionary for each row."""
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    return sheet_from_columns(
+        header if records else list(map(layout.name_of, layout.required)),
+        # As objects, since integers with a gap would become floats.
+        lambda at: pd.Series([record.get(header[at]) for record in records], dtype=object),
+        place,
+        layout,
+    )
 
 
 def check_no_second_header(sheet: Sheet, header: Sequence[object], layout: Layout) -> None:
@@ -123,7 +136,13 @@ def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
     kind = pd.api.types.infer_dtype(values, skipna=True)
     if kind in ("string", "integer", "floating"):
         # What Arrow cannot convert at once is taken one by one, and then either read or named.
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        with suppress(
+            pa.ArrowInvalid,
+            pa.ArrowTypeError,
+            pa.ArrowNotImplementedError,
+            OverflowError,
+            UnicodeError,
+        ):
             column = pa.array(values, from_pandas=True)
             if kind != "floating":
                 return tidy(column)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.table_files import opened
 
 if TYPE_CHECKING:
@@ -47,14 +48,15 @@ def read_pyg(path: str | Path) -> "Data":
     allowed += [(_NumpyObject, name) for name in _NUMPY]
     # On leaving, safe_globals removes what it was given, even if others had allowed it before.
     with safe_globals([one for one in allowed if one not in get_safe_globals()]):
-        with opened(Path(path)) as stream:
-            content = stream.read()
+        content = _content(Path(path))
         try:
             with warnings.catch_warnings(action="ignore"):
                 loaded = torch.load(BytesIO(content), map_location="cpu", weights_only=True)
         except MemoryError:
             raise
         except Exception as error:  # A damaged pickle may raise anything.
+            if "allocate memory" in str(error):  # PyTorch has no error class for this on a CPU.
+                raise MemoryError from None
             raise UsageError(f"{path} {_why_unreadable(content)}.") from error
     # A collated dataset is followed by the slices that part its graphs, unless it has only one.
     match loaded:
@@ -68,6 +70,15 @@ def read_pyg(path: str | Path) -> "Data":
     for key, value in loaded.items():
         data[str(key)] = _plain(value)
     return data
+
+
+def _content(path: Path) -> bytes:
+    """All of the file, if it is within the limit. It may be a zip file of compressed parts."""
+    with opened(path) as stream:
+        content = limits.in_memory(stream, str(path), limits.FILE_BYTES)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(content) as archive:
+        limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()), str(path))
+    return content.getvalue()
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,100 @@
+"""Reads a table from an Excel workbook, on whichever sheet has its header."""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from operator import itemgetter
+from typing import Any, BinaryIO
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError, CalamineSheet, load_workbook
+
+from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
+from zerog_bench.graphs.io.layouts import HEADER_LINES, Layout, column_name
+from zerog_bench.graphs.io.sheets import Sheet, check_no_second_header, sheet_from_columns
+
+# The column and row of a cell that has content, as in <c r="B7" t="s"><v>.
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*>\s*<[^/]""")
+_BYTES_PER_CELL = 32
+
+
+def read_excel(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
+    """Read the columns of `layout`, with rows numbered as Excel shows them."""
+    content = limits.in_memory(stream, source, limits.XML_BYTES)
+    try:
+        if content.read(2) == b"PK":  # The older .xls is no zip file, and has small sheets.
+            _check_size(zipfile.ZipFile(content), source)
+        content.seek(0)
+        with load_workbook(content) as workbook:
+            book = {
+                name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True))
+                for name in workbook.sheet_names
+            }
+    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
+        raise UsageError(f"{source} is not a readable Excel file: {error}") from None
+    name, above = _find_header(book, source, layout)
+    header, *below = book[name][above:]
+    rows = {at: row for at, row in enumerate(below, above + 2) if row.count("") < len(row)}
+    layout.limit.check(len(rows), source)
+    sheet = sheet_from_columns(
+        header,
+        lambda at: pd.Series([row[at] for row in rows.values()], dtype=object),
+        Sheet(source, {}, list(rows)),
+        layout,
+    )
+    check_no_second_header(sheet, header, layout)
+    return sheet
+
+
+def _check_size(archive: zipfile.ZipFile, source: str) -> None:
+    """Calamine makes room for every cell up to a sheet's last row and column, even if empty."""
+    parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
+    xml_bytes, cells = sum(part.file_size for part in parts), 0
+    limits.XML_BYTES.check(xml_bytes, source)
+    for part in parts:
+        with archive.open(part) as stream:
+            blocks = limits.text_blocks(stream, source, limits.XML_BYTES, b">")
+            column, row = _last_column_and_row(blocks)
+        width = sum(26**at * (ord(letter) - 64) for at, letter in enumerate(reversed(column)))
+        cells += width * row
+        limits.WORKBOOK_CELLS.check(cells, f"{source}, where a sheet reaches {column}{row},")
+    # Short of memory, Calamine aborts the process. Asking for as much first raises MemoryError.
+    np.empty(cells * _BYTES_PER_CELL + 3 * xml_bytes, np.uint8)
+
+
+def _last_column_and_row(blocks: Iterable[bytes]) -> tuple[str, int]:
+    """The size that a sheet states is not used, since it may be absent or count empty cells."""
+    columns, last_row, tail = {b""}, 0, b""
+    for block in blocks:
+        if cells := _FILLED_CELL.findall(tail + block):
+            columns.update(map(itemgetter(0), cells))
+            last_row = max(last_row, *map(int, set(map(itemgetter(1), cells))))
+        tail = block[-200:]  # A cell's tag may lie across two blocks.
+    return max(columns, key=lambda letters: (len(letters), letters)).decode(), last_row
+
+
+def _rows(sheet: CalamineSheet) -> list[list[Any]]:
+    """A sheet's cells. One merged over several rows, as pandas writes an index, fills them."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
+
+
+def _find_header(book: dict[str, list[list[Any]]], source: str, layout: Layout) -> tuple[str, int]:
+    """The name of the table's sheet, and the number of rows above its header."""
+    tops = [(name, at, row) for name in book for at, row in enumerate(book[name][:HEADER_LINES])]
+    headers = {name: at for name, at, row in reversed(tops) if not layout.missing(row)}
+    if not headers:
+        nearest = min((row for _, _, row in tops), key=layout.distance, default=[])
+        raise UsageError(f"{source} has {layout.why_not_header(nearest)}")
+    name, *others = [name for name in headers if column_name(name) == layout.kind] or headers
+    if others:
+        raise UsageError(
+            f"{source} has {len(others) + 1} sheets that could hold the {layout.kind}. "
+            f"Name the right one '{layout.kind}'."
+        )
+    return name, headers[name]
