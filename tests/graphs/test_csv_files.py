@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import csv_files
-from zerog_bench.graphs.io.layouts import CLASSES, NODES
+from zerog_bench.graphs.io.schemas import CLASSES, NODES
 from zerog_bench.graphs.io.table_files import read_table
 
 
@@ -16,9 +16,9 @@ from zerog_bench.graphs.io.table_files import read_table
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("csv") / "table.csv"
 
-    def rows(content, layout=NODES):
+    def rows(content, schema=NODES):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        columns = read_table(path, layout).columns.values()
+        columns = read_table(path, schema).columns.values()
         return list(zip(*(column.to_pylist() for column in columns), strict=True))
 
     return rows
@@ -117,10 +117,10 @@ def test_a_nearly_right_column_name_is_pointed_out(read, caplog):
 
 
 def test_the_limit_counts_rows_with_values(read):
-    layout = replace(NODES, limit=replace(NODES.limit, most=2))
-    assert len(read("id,text\n1,a\n,\n\n2,b\n,\n", layout)) == 2
+    schema = replace(NODES, limit=replace(NODES.limit, most=2))
+    assert len(read("id,text\n1,a\n,\n\n2,b\n,\n", schema)) == 2
     with pytest.raises(UsageError, match="more than 2 rows"):
-        read("id,text\n1,a\n2,b\n3,c\n", layout)
+        read("id,text\n1,a\n2,b\n3,c\n", schema)
 
 
 @pytest.mark.parametrize("row", ["a\n", '"a"\n'])

@@ -8,10 +8,10 @@ import typer
 
 from zerog_bench.cli.options import DataDir, GraphArgument, Plugins
 from zerog_bench.errors import Unavailable
+from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.io.downloads import fetch_files
 from zerog_bench.graphs.io.folder import check_is_free, write_graph
 from zerog_bench.graphs.io.importing import import_graph
-from zerog_bench.graphs.meaning import faults
 from zerog_bench.graphs.summary import format_summary
 from zerog_bench.graphs.types import Graph
 from zerog_bench.planning.catalog import Catalog, load_graph

@@ -11,7 +11,7 @@ import numpy as np
 
 from zerog_bench.errors import Inapplicable, UsageError
 from zerog_bench.execution.method import MethodRun
-from zerog_bench.graphs.meaning import class_fault
+from zerog_bench.graphs.faults import class_fault
 from zerog_bench.graphs.types import Graph, Target
 from zerog_bench.planning.tasks import TaskConfig
 from zerog_bench.plugins.context import seed_everything

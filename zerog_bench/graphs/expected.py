@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zerog_bench.graphs.identity import content_digest
+from zerog_bench.graphs.digest import content_digest
 from zerog_bench.graphs.types import UNLABELLED, Graph
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from zerog_bench.graphs.meaning import MISSING
+from zerog_bench.graphs.faults import MISSING
 from zerog_bench.graphs.types import UNLABELLED, Graph, TextGraph
 
 _LEAST_SHARED, _LONGEST_PREFIX = 16, 48

@@ -13,7 +13,7 @@ import platformdirs
 from filelock import FileLock
 
 from zerog_bench.errors import Unavailable, UsageError, unknown
-from zerog_bench.graphs.identity import content_digest
+from zerog_bench.graphs.digest import content_digest
 from zerog_bench.graphs.io.downloads import Download, missing_files
 from zerog_bench.graphs.io.folder import is_graph_folder, read_graph, write_graph
 from zerog_bench.graphs.types import UNLABELLED, Graph

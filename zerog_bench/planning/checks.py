@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.layouts import quoted
-from zerog_bench.graphs.meaning import faults
+from zerog_bench.graphs.faults import faults
+from zerog_bench.graphs.io.schemas import quoted
 from zerog_bench.graphs.overlap import TextIndex, copied_nodes, shared_classes, without_placeholders
 from zerog_bench.graphs.types import UNLABELLED, Graph
 from zerog_bench.models.encoder.files import EncoderFiles

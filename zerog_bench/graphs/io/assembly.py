@@ -15,8 +15,14 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.edges import both_ways, edge_codes
-from zerog_bench.graphs.io.layouts import EDGES, quoted
-from zerog_bench.graphs.io.sheets import STRING, Sheet, as_meant, tidy, whole_numbers
+from zerog_bench.graphs.io.schemas import EDGES, quoted
+from zerog_bench.graphs.io.string_tables import (
+    STRING,
+    StringTable,
+    normalised_keys,
+    trimmed,
+    whole_numbers,
+)
 from zerog_bench.graphs.types import UNLABELLED, Graph
 
 logger = logging.getLogger(__name__)
@@ -40,9 +46,9 @@ _UNKNOWN = -1
 
 
 def assemble(
-    nodes: Sheet,
-    edges: Sheet,
-    classes: Sheet,
+    nodes: StringTable,
+    edges: StringTable,
+    classes: StringTable,
     *,
     name: str,
     domain: str | None = None,
@@ -71,7 +77,7 @@ def assemble(
     is_described = classes.columns.keys() >= {"name", "description"}
     names = classes.column("name")
     class_names = _cut(pc.if_else(pc.equal(names, ""), class_labels, names), cleaning)
-    (about,) = _cut(tidy(pa.array([description], STRING)), cleaning)
+    (about,) = _cut(trimmed(pa.array([description], STRING)), cleaning)
     return Graph(
         name=name,
         domain=domain,
@@ -108,7 +114,7 @@ def joined(*parts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([[reduce(join, row) for row in rows]], STRING)
 
 
-def without_dangling(edges: Sheet, nodes: Sheet, cleaning: Counter[str]) -> Sheet:
+def without_dangling(edges: StringTable, nodes: StringTable, cleaning: Counter[str]) -> StringTable:
     """The edges whose ends are both nodes. If there is none, all stay, to be refused."""
     kept = (_end_positions(edges, nodes.column("id")) != _UNKNOWN).all(axis=0)
     if not kept.any():
@@ -118,40 +124,42 @@ def without_dangling(edges: Sheet, nodes: Sheet, cleaning: Counter[str]) -> Shee
     return replace(edges, columns=columns, rows=np.asarray(edges.rows)[kept])
 
 
-def _keys(sheet: Sheet, name: str) -> pa.ChunkedArray:
+def _keys(table: StringTable, name: str) -> pa.ChunkedArray:
     """A column that names its rows: nothing empty, nothing twice."""
-    keys = sheet.column(name)
+    keys = table.column(name)
     if (at := pc.index(keys, "").as_py()) >= 0:
-        raise sheet.error(at, f"the {name} is empty. Fill it in, or remove the row.")
+        raise table.error(at, f"the {name} is empty. Fill it in, or remove the row.")
     first = pc.index_in(keys, value_set=keys).to_numpy()
     repeated = first != np.arange(len(keys))
     if repeated.any():
         at = int(repeated.argmax())
-        raise sheet.error(
+        raise table.error(
             at,
-            f"duplicate {name} {quoted(keys[at].as_py())}, already in {sheet.row(first[at])}. "
+            f"duplicate {name} {quoted(keys[at].as_py())}, already in {table.row(first[at])}. "
             f"Give each row its own {name}.",
         )
     return keys
 
 
-def _check_index_is_meant(sheet: Sheet, key: str, *references: pa.ChunkedArray) -> None:
+def _check_index_is_meant(table: StringTable, key: str, *references: pa.ChunkedArray) -> None:
     """Another column that fits the references, in another order, would give another graph."""
-    if not sheet.rivals:
+    if not table.key_candidates:
         return
     values = pa.chunked_array([part for one in references for part in one.chunks], STRING).unique()
     values = values.filter(pc.not_equal(values, ""))
-    for name, rival in sheet.rivals.items():
-        is_key = len(rival.unique()) == len(rival) and not rival.equals(sheet.column(key))
-        if is_key and len(values) and (_positions(values, rival) != _UNKNOWN).all():
+    for name, candidate in table.key_candidates.items():
+        is_key = len(candidate.unique()) == len(candidate) and not candidate.equals(
+            table.column(key)
+        )
+        if is_key and len(values) and (_positions(values, candidate) != _UNKNOWN).all():
             by_option = ", or name it to `data import` with --id" if key == "id" else ""
             raise UsageError(
-                f"{sheet.source} has no column '{key}', and it may be either the unnamed first "
+                f"{table.source} has no column '{key}', and it may be either the unnamed first "
                 f"column or {quoted(name)}. Rename the right one{by_option}."
             )
 
 
-def _check_no_nul(classes: Sheet) -> None:
+def _check_no_nul(classes: StringTable) -> None:
     """The classes are written as CSV, which cannot hold a NUL."""
     for name, column in classes.columns.items():
         if (at := pc.index(pc.match_substring(column, "\0"), True).as_py()) >= 0:
@@ -161,11 +169,13 @@ def _check_no_nul(classes: Sheet) -> None:
 def _positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int64]:
     positions = pc.index_in(values, value_set=keys)
     if positions.null_count:
-        positions = pc.coalesce(positions, pc.index_in(as_meant(values), value_set=as_meant(keys)))
+        positions = pc.coalesce(
+            positions, pc.index_in(normalised_keys(values), value_set=normalised_keys(keys))
+        )
     return np.asarray(positions.fill_null(_UNKNOWN), dtype=np.int64)
 
 
-def _labels(nodes: Sheet, keys: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
+def _labels(nodes: StringTable, keys: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
     values = nodes.column("label")
     positions, is_empty = _positions(values, keys), pc.equal(values, "").to_numpy()
     unknown = (positions == _UNKNOWN) & ~is_empty
@@ -185,11 +195,11 @@ def _labels(nodes: Sheet, keys: pa.ChunkedArray, home: str) -> NDArray[np.int64]
     )
 
 
-def _end_positions(edges: Sheet, ids: pa.ChunkedArray) -> NDArray[np.int64]:
+def _end_positions(edges: StringTable, ids: pa.ChunkedArray) -> NDArray[np.int64]:
     return np.stack([_positions(edges.column(end), ids) for end in EDGES.required])
 
 
-def _ends(edges: Sheet, ids: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
+def _ends(edges: StringTable, ids: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
     """2 × E node positions."""
     positions = _end_positions(edges, ids)
     dangling = (positions == _UNKNOWN).any(axis=0)
@@ -227,12 +237,12 @@ def _hint(near: list[str]) -> str:
 def _cut(texts: pa.ChunkedArray, cleaning: Counter[str]) -> tuple[str, ...]:
     if too_long := pc.sum(pc.greater(pc.utf8_length(texts), MAX_TEXT_CHARACTERS)).as_py():
         cleaning[CUT_TEXTS] += too_long
-        texts = tidy(pc.utf8_slice_codeunits(texts, 0, MAX_TEXT_CHARACTERS))
+        texts = trimmed(pc.utf8_slice_codeunits(texts, 0, MAX_TEXT_CHARACTERS))
     # Pasted text brings non-breaking spaces, which some tokenizers take for letters.
     return tuple(text.replace("\xa0", " ") for text in texts.to_pylist())
 
 
-def _splits(nodes: Sheet) -> tuple[NDArray[np.str_], dict[int, str]]:
+def _splits(nodes: StringTable) -> tuple[NDArray[np.str_], dict[int, str]]:
     """Each node's split, and the values that name none, by node."""
     meanings = {"": "", **{word: split for split, words in SPLITS.items() for word in words}}
     given = nodes.columns["split"] if "split" in nodes.columns else _split_of_masks(nodes)
@@ -254,7 +264,7 @@ def _splits(nodes: Sheet) -> tuple[NDArray[np.str_], dict[int, str]]:
     )
 
 
-def _split_of_masks(nodes: Sheet) -> pa.ChunkedArray:
+def _split_of_masks(nodes: StringTable) -> pa.ChunkedArray:
     splits = nodes.column("split")
     for split in SPLITS:
         if (name := f"{split}_mask") in nodes.columns:

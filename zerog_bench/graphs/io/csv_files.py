@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.layouts import HEADER_LINES, Layout, column_name, unread_columns
-from zerog_bench.graphs.io.sheets import STRING, Sheet, check_no_second_header
+from zerog_bench.graphs.io.schemas import HEADER_LINES, Schema, column_name, unread_columns
+from zerog_bench.graphs.io.string_tables import STRING, StringTable, check_no_second_header
 
 DELIMITERS = ",;\t"
 # A file of one column has no delimiter, so its values may hold any of the three.
@@ -46,24 +46,26 @@ class Header:
         return max(at for at, name in enumerate(self.names, 1) if name)
 
 
-def read_csv(content: BinaryIO, source: str, layout: Layout) -> Sheet:
-    """Read the columns of `layout`, with rows numbered as a spreadsheet shows them."""
-    limits.check_lines(content, source, layout.limit, has_quotes=True)
+def read_csv(content: BinaryIO, source: str, schema: Schema) -> StringTable:
+    """Read the columns of `schema`, with rows numbered as a spreadsheet shows them."""
+    limits.check_lines(content, source, schema.limit, has_quotes=True)
     usual_limit = csv.field_size_limit(limits.VALUE_BYTES.most)
     try:
         # Bytes that are not UTF-8 come through as surrogates, so that their row can be named.
         with TextIOWrapper(content, "utf-8-sig", "surrogateescape") as stream:
-            header = _find_header(stream, source, layout)
+            header = _find_header(stream, source, schema)
             stream.seek(0)
-            return _read_rows(stream, source, header, layout)
+            return _read_rows(stream, source, header, schema)
     finally:
         csv.field_size_limit(usual_limit)
 
 
-def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> Sheet:
-    positions = layout.find_columns(header.names, source)
-    rivals = layout.rivals(header.names)
-    columns: dict[int, list[pa.Array]] = {at: [] for at in (*positions.values(), *rivals.values())}
+def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> StringTable:
+    positions = schema.find_columns(header.names, source)
+    key_candidates = schema.key_candidates(header.names)
+    columns: dict[int, list[pa.Array]] = {
+        at: [] for at in (*positions.values(), *key_candidates.values())
+    }
     numbers, widths, overflowing, count = [], [], [], 0
     for first_row, rows in _chunks(stream, source, header):
         cells = pc.utf8_trim_whitespace(rows.values)  # The stream has unified the line breaks.
@@ -73,7 +75,7 @@ def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> S
         last_filled = np.full(len(rows), -1)  # The last column with a value, for each row.
         np.maximum.at(last_filled, row_of, filled - starts[row_of])
         kept = np.flatnonzero(last_filled >= 0)
-        layout.limit.check(count := count + len(kept), source)
+        schema.limit.check(count := count + len(kept), source)
         for at, parts in columns.items():
             places = pa.array(starts[kept] + at, mask=lengths[kept] <= at)
             parts.append(cells.take(places).fill_null(""))
@@ -83,15 +85,17 @@ def _read_rows(stream: TextIO, source: str, header: Header, layout: Layout) -> S
 
     values, others = (
         {name: pa.chunked_array(columns[at], STRING) for name, at in some.items()}
-        for some in (positions, rivals)
+        for some in (positions, key_candidates)
     )
     unread = unread_columns(header.names, positions)
-    sheet = Sheet(source, values, np.concatenate(numbers), unread=unread, rivals=others)
-    _check_widths(sheet, header, np.concatenate(widths), np.concatenate(overflowing))
+    table = StringTable(
+        source, values, np.concatenate(numbers), unread=unread, key_candidates=others
+    )
+    _check_widths(table, header, np.concatenate(widths), np.concatenate(overflowing))
     if header.delimiter == NO_DELIMITER:
-        _check_lone_column(sheet, header)
-    check_no_second_header(sheet, header.names, layout)
-    return sheet
+        _check_lone_column(table, header)
+    check_no_second_header(table, header.names, schema)
+    return table
 
 
 def _chunks(stream: TextIO, source: str, header: Header) -> Iterator[tuple[int, pa.ListArray]]:
@@ -146,20 +150,20 @@ def _split(line: str, delimiter: str) -> list[str]:
     return [cell.replace("\ufeff", "").strip() for cell in cells]
 
 
-def _find_header(stream: TextIO, source: str, layout: Layout) -> Header:
+def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
     lines = list(islice(stream, HEADER_LINES))
     for number, line in enumerate(lines):
         check_row_is_text(source, number + 1, line)
         splits = [Header(number, delimiter, _split(line, delimiter)) for delimiter in DELIMITERS]
         limits.COLUMNS.check(max(len(split.names) for split in splits), source)
-        if fitting := [split for split in splits if not layout.missing(split.names)]:
+        if fitting := [split for split in splits if not schema.missing(split.names)]:
             header = max(fitting, key=lambda split: len(split.names))
             if len(header.names) == 1:
                 return Header(number, _lone_column_delimiter(lines[number + 1 :]), header.names)
             return header
 
     if not any(map(str.strip, lines)):
-        wanted = ",".join(map(layout.name_of, layout.required))
+        wanted = ",".join(map(schema.name_of, schema.required))
         raise UsageError(f"{source} is empty. It needs at least the header row '{wanted}'.")
     nearest = min(
         (
@@ -168,10 +172,10 @@ def _find_header(stream: TextIO, source: str, layout: Layout) -> Header:
             for delimiter in DELIMITERS
             if line.strip()
         ),
-        key=lambda split: (layout.distance(split.names), split.lines_above, -len(split.names)),
+        key=lambda split: (schema.distance(split.names), split.lines_above, -len(split.names)),
     )
     raise UsageError(
-        f"{source}, row {nearest.row}: {layout.why_not_header(nearest.names)} The header is among "
+        f"{source}, row {nearest.row}: {schema.why_not_header(nearest.names)} The header is among "
         f"the top {HEADER_LINES} lines, and is split by commas, semicolons or tabs."
     )
 
@@ -197,10 +201,10 @@ def check_row_is_text(source: str, row: int, text: str) -> None:
 
 
 def _check_widths(
-    sheet: Sheet, header: Header, widths: NDArray[np.intc], overflowing: NDArray[np.bool_]
+    table: StringTable, header: Header, widths: NDArray[np.intc], overflowing: NDArray[np.bool_]
 ) -> None:
     """Refuse a row whose values may have slipped into other columns, or onto another line."""
-    if not len(sheet):
+    if not len(table):
         return
     # Empty fields at the end are padding if every row has them. In some rows only, they may be
     # an empty last column, pushed along by a delimiter in a text.
@@ -215,18 +219,18 @@ def _check_widths(
             "line break in quotes, and remove lines that are not data."
         )
         fields = f"{widths[at]:,} field{'s' if widths[at] > 1 else ''}"
-        raise sheet.error(
+        raise table.error(
             at, f"{fields}, but the header in row {header.row} names {header.width}. {way_out}"
         )
 
 
-def _check_lone_column(sheet: Sheet, header: Header) -> None:
+def _check_lone_column(table: StringTable, header: Header) -> None:
     """Elsewhere the number of fields gives away a row that is no data."""
-    (values,), name = sheet.columns.values(), re.escape(column_name(header.names[0]))
+    (values,), name = table.columns.values(), re.escape(column_name(header.names[0]))
     if (at := pc.index(values, "```").as_py()) >= 0:
-        raise sheet.error(at, "the end of a Markdown code block. Remove that line.")
+        raise table.error(at, "the end of a Markdown code block. Remove that line.")
     # The line taken for the header may have been a title, above the real one.
     pattern = f"(^|[{DELIMITERS}]){name} *[{DELIMITERS}] *(name|description)"
     repeats = pc.match_substring_regex(values, pattern, ignore_case=True)
     if (at := pc.index(repeats, True).as_py()) >= 0:
-        raise sheet.error(at, "a second header. Remove one of the two.")
+        raise table.error(at, "a second header. Remove one of the two.")

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.csv_files import NOT_TEXT, check_row_is_text
-from zerog_bench.graphs.io.layouts import EDGES, quoted
-from zerog_bench.graphs.io.sheets import NEIGHBOURS, STRING, Sheet, tidy
-from zerog_bench.graphs.io.table_files import opened
+from zerog_bench.graphs.io.schemas import EDGES, quoted
+from zerog_bench.graphs.io.string_tables import NEIGHBOURS, STRING, StringTable, trimmed
+from zerog_bench.graphs.io.table_files import open_input
 
 
-def read_edge_list(path: Path, nodes: Sheet) -> Sheet:
+def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
     """Two ids on each line, with no header, and `#` or `%` before a comment."""
-    with opened(path) as stream:
+    with open_input(path) as stream:
         limits.check_lines(stream, str(path), EDGES.limit)
         text = TextIOWrapper(stream, "utf-8-sig", "surrogateescape").read()
     if found := NOT_TEXT.search(text):
@@ -27,7 +27,7 @@ def read_edge_list(path: Path, nodes: Sheet) -> Sheet:
     # Where ids are hashtags, only a mark that stands alone starts a comment.
     comment = r"[#%](\s.*|$)" if _any(nodes.column("id"), r"(^|\s)[#%]") else "[#%].*"
     ignored = rf"(^|\s){comment}|\s\{{.*\}}$"  # NetworkX adds an edge's attributes in braces.
-    lines = tidy(pc.replace_substring_regex(pa.array(text.split("\n"), STRING), ignored, ""))
+    lines = trimmed(pc.replace_substring_regex(pa.array(text.split("\n"), STRING), ignored, ""))
     numbers = np.flatnonzero(pc.not_equal(lines, "").to_numpy()) + 1
     lines = lines.take(numbers - 1)
     if not len(lines):
@@ -40,23 +40,23 @@ def read_edge_list(path: Path, nodes: Sheet) -> Sheet:
     ends = pc.extract_regex(
         lines, rf"^(?P<source>{one})[{marks}] *[{marks}]*(?P<target>{one})[{marks}]*$"
     )
-    place = Sheet(str(path), {}, numbers, "line")
+    table = StringTable(str(path), {}, numbers, "line")
     if (at := pc.index(ends.is_null(), True).as_py()) >= 0:
-        raise place.error(
+        raise table.error(
             at,
             f"{quoted(lines[at].as_py())} is not two ids. With --no-header, each line has a source "
             "and a target, split by a comma or white space. Remove any other column, or add a "
             "header to columns that commas or tabs split, and give --source and --target.",
         )
-    source, target = (tidy(pc.utf8_trim(end, '"')) for end in ends.flatten())
-    return place.with_columns(source=source, target=target)
+    source, target = (trimmed(pc.utf8_trim(end, '"')) for end in ends.flatten())
+    return table.with_columns(source=source, target=target)
 
 
 def _any(strings: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(strings, pattern)).as_py())
 
 
-def edges_from_neighbours(nodes: Sheet) -> Sheet:
+def edges_from_neighbours(nodes: StringTable) -> StringTable:
     """From lists such as `[1, 2]`, `['a', 'b']`, `[1 2]` or `a;b`, one for each node."""
     cells = nodes.column(NEIGHBOURS)
     if _any(cells, r"""^[\[({]\s*["']"""):
@@ -66,15 +66,15 @@ def edges_from_neighbours(nodes: Sheet) -> Sheet:
         # Spaces split only lists that have no other delimiter, and that are no ids themselves.
         by_marks = _any(cells, "[,;|]") or _any(nodes.column("id"), r"\s")
         lists = pc.split_pattern_regex(bare, "[,;|]" if by_marks else r"\s+")
-    targets = tidy(lists.flatten())
+    targets = trimmed(lists.flatten())
     named = pc.not_equal(targets, "").to_numpy()
     rows = pc.list_parent_indices(lists).to_numpy()[named]
     EDGES.limit.check(len(rows), nodes.source)
     columns = {"source": nodes.column("id").take(rows), "target": targets.filter(named)}
-    return Sheet(nodes.source, columns, np.asarray(nodes.rows)[rows], nodes.row_word)
+    return StringTable(nodes.source, columns, np.asarray(nodes.rows)[rows], nodes.row_word)
 
 
-def _quoted_ids(nodes: Sheet, position: int) -> list[str]:
+def _quoted_ids(nodes: StringTable, position: int) -> list[str]:
     cell = nodes.column(NEIGHBOURS)[position].as_py()
     # NumPy prints no commas, and Python would join the strings that it leaves side by side.
     ids = re.findall(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\s,\[\](){}]+""", cell)

@@ -12,16 +12,20 @@ from python_calamine import CalamineError, CalamineSheet, load_workbook
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.layouts import HEADER_LINES, Layout, column_name
-from zerog_bench.graphs.io.sheets import Sheet, check_no_second_header, sheet_from_columns
+from zerog_bench.graphs.io.schemas import HEADER_LINES, Schema, column_name
+from zerog_bench.graphs.io.string_tables import (
+    StringTable,
+    check_no_second_header,
+    table_from_columns,
+)
 
 # The column and row of a cell that has content, as in <c r="B7" t="s"><v>.
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*>\s*<[^/]""")
 _BYTES_PER_CELL = 32
 
 
-def read_excel(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
-    """Read the columns of `layout`, with rows numbered as Excel shows them."""
+def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
+    """Read the columns of `schema`, with rows numbered as Excel shows them."""
     content = limits.in_memory(stream, source, limits.XML_BYTES)
     try:
         if content.read(2) == b"PK":  # The older .xls is no zip file, and has small sheets.
@@ -34,18 +38,18 @@ def read_excel(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
             }
     except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
         raise UsageError(f"{source} is not a readable Excel file: {error}") from None
-    name, above = _find_header(book, source, layout)
+    name, above = _find_header(book, source, schema)
     header, *below = book[name][above:]
     rows = {at: row for at, row in enumerate(below, above + 2) if row.count("") < len(row)}
-    layout.limit.check(len(rows), source)
-    sheet = sheet_from_columns(
+    schema.limit.check(len(rows), source)
+    table = table_from_columns(
         header,
         lambda at: pd.Series([row[at] for row in rows.values()], dtype=object),
-        Sheet(source, {}, list(rows)),
-        layout,
+        StringTable(source, {}, list(rows)),
+        schema,
     )
-    check_no_second_header(sheet, header, layout)
-    return sheet
+    check_no_second_header(table, header, schema)
+    return table
 
 
 def _check_size(archive: zipfile.ZipFile, source: str) -> None:
@@ -84,17 +88,17 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _find_header(book: dict[str, list[list[Any]]], source: str, layout: Layout) -> tuple[str, int]:
+def _find_header(book: dict[str, list[list[Any]]], source: str, schema: Schema) -> tuple[str, int]:
     """The name of the table's sheet, and the number of rows above its header."""
     tops = [(name, at, row) for name in book for at, row in enumerate(book[name][:HEADER_LINES])]
-    headers = {name: at for name, at, row in reversed(tops) if not layout.missing(row)}
+    headers = {name: at for name, at, row in reversed(tops) if not schema.missing(row)}
     if not headers:
-        nearest = min((row for _, _, row in tops), key=layout.distance, default=[])
-        raise UsageError(f"{source} has {layout.why_not_header(nearest)}")
-    name, *others = [name for name in headers if column_name(name) == layout.kind] or headers
+        nearest = min((row for _, _, row in tops), key=schema.distance, default=[])
+        raise UsageError(f"{source} has {schema.why_not_header(nearest)}")
+    name, *others = [name for name in headers if column_name(name) == schema.kind] or headers
     if others:
         raise UsageError(
-            f"{source} has {len(others) + 1} sheets that could hold the {layout.kind}. "
-            f"Name the right one '{layout.kind}'."
+            f"{source} has {len(others) + 1} sheets that could hold the {schema.kind}. "
+            f"Name the right one '{schema.kind}'."
         )
     return name, headers[name]

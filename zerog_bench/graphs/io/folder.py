@@ -17,8 +17,8 @@ import tomli_w
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import assemble, default_description
-from zerog_bench.graphs.io.layouts import CLASSES, EDGES, NODES, Layout
-from zerog_bench.graphs.io.sheets import STRING
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
+from zerog_bench.graphs.io.string_tables import STRING
 from zerog_bench.graphs.io.table_files import READERS, read_table
 from zerog_bench.graphs.types import Graph
 from zerog_bench.system.files import atomic, is_taken
@@ -26,10 +26,10 @@ from zerog_bench.system.files import atomic, is_taken
 logger = logging.getLogger(__name__)
 
 _TABLE_NAMES = {
-    layout.kind: {
-        layout.kind + extension + zipped for extension in READERS for zipped in ("", ".gz")
+    schema.kind: {
+        schema.kind + extension + zipped for extension in READERS for zipped in ("", ".gz")
     }
-    for layout in (NODES, EDGES, CLASSES)
+    for schema in (NODES, EDGES, CLASSES)
 }
 _ANY_TABLE = {name for names in _TABLE_NAMES.values() for name in names}
 _OTHER_WORDS = {"nodes": "node|vert", "edges": "edge|link|cites", "classes": "class|label|categor"}
@@ -59,11 +59,11 @@ def _read_folder(folder: Path, name: str | None) -> Graph:
                 f"{folder} is not a folder. A graph is a folder that holds nodes.csv, edges.csv "
                 "and classes.csv. `zerog-bench data import` makes one from other files."
             )
-        paths = {layout.kind: _find_table(folder, layout) for layout in (NODES, EDGES, CLASSES)}
+        paths = {schema.kind: _find_table(folder, schema) for schema in (NODES, EDGES, CLASSES)}
         about = _read_about(folder)
         # The smallest first, so that its faults are found at once.
         classes, nodes, edges = (
-            read_table(paths[layout.kind], layout) for layout in (CLASSES, NODES, EDGES)
+            read_table(paths[schema.kind], schema) for schema in (CLASSES, NODES, EDGES)
         )
     except OSError as error:
         raise UsageError(f"Cannot read the graph folder {folder}: {error}") from None
@@ -112,8 +112,8 @@ def _one_file(folder: Path, names: Collection[str]) -> Path | None:
     return found[0] if found else None
 
 
-def _find_table(folder: Path, layout: Layout) -> Path:
-    if found := _one_file(folder, _TABLE_NAMES[layout.kind]):
+def _find_table(folder: Path, schema: Schema) -> Path:
+    if found := _one_file(folder, _TABLE_NAMES[schema.kind]):
         return found
     others = [
         p for p in sorted(folder.glob("[!.]*")) if p.name.lower() not in {*_ANY_TABLE, _ABOUT}
@@ -121,11 +121,11 @@ def _find_table(folder: Path, layout: Layout) -> Path:
     near = [
         path.name
         for path in others
-        if re.search(_OTHER_WORDS[layout.kind], path.name.lower())
-        or get_close_matches(path.name.lower().partition(".")[0], [layout.kind], cutoff=0.7)
+        if re.search(_OTHER_WORDS[schema.kind], path.name.lower())
+        or get_close_matches(path.name.lower().partition(".")[0], [schema.kind], cutoff=0.7)
     ]
     lacking = (
-        f"{folder} has no {layout.kind}.csv, nor that table as {', '.join(list(READERS)[1:])}."
+        f"{folder} has no {schema.kind}.csv, nor that table as {', '.join(list(READERS)[1:])}."
     )
     if inner := next(filter(is_graph_folder, others), None):
         raise UsageError(f"{lacking} Did you mean the folder {inner}?")
@@ -134,8 +134,8 @@ def _find_table(folder: Path, layout: Layout) -> Path:
             f"{lacking} Did you mean {' or '.join(near[:5])}? Rename it, or convert it with "
             "`zerog-bench data import`."
         )
-    way_out = f" Add one with the header '{','.join(layout.required)}'."
-    if layout is EDGES:
+    way_out = f" Add one with the header '{','.join(schema.required)}'."
+    if schema is EDGES:
         way_out += " For a graph without edges, the header alone will do."
     if others:
         names = ", ".join(path.name for path in others[:5])

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from zerog_bench.graphs.io.assembly import assemble
-from zerog_bench.graphs.io.layouts import CLASSES, EDGES, NODES
-from zerog_bench.graphs.io.sheets import sheet_from_frame
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES
+from zerog_bench.graphs.io.string_tables import table_from_frame
 from zerog_bench.graphs.types import Graph
 
 
@@ -25,9 +25,9 @@ def graph_from_frames(
     strings, and a missing value reads as empty.
     """
     return assemble(
-        sheet_from_frame(nodes, NODES, f"{name}'s nodes frame"),
-        sheet_from_frame(edges, EDGES, f"{name}'s edges frame"),
-        sheet_from_frame(classes, CLASSES, f"{name}'s classes frame"),
+        table_from_frame(nodes, NODES, f"{name}'s nodes frame"),
+        table_from_frame(edges, EDGES, f"{name}'s edges frame"),
+        table_from_frame(classes, CLASSES, f"{name}'s classes frame"),
         name=name,
         domain=domain,
         description=description,

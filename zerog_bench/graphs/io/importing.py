@@ -13,30 +13,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.faults import MISSING, class_fault, plain_spelling
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import assemble, joined, without_dangling
 from zerog_bench.graphs.io.edge_lists import edges_from_neighbours, read_edge_list
-from zerog_bench.graphs.io.layouts import (
+from zerog_bench.graphs.io.pyg import assemble_data, classes_of, edges_of, labels_of, nodes_of
+from zerog_bench.graphs.io.schemas import (
     CLASSES,
     EDGES,
     NODES,
-    Layout,
+    Schema,
     column_name,
     quoted,
     unread_columns,
 )
-from zerog_bench.graphs.io.networks import FORMATS, read_network
-from zerog_bench.graphs.io.pyg import assemble_data, classes_of, edges_of, labels_of, nodes_of
-from zerog_bench.graphs.io.sheets import (
+from zerog_bench.graphs.io.string_tables import (
     NEIGHBOURS,
     STRING,
-    Sheet,
-    as_meant,
+    StringTable,
+    normalised_keys,
     row_numbers,
 )
 from zerog_bench.graphs.io.table_files import READERS, extension, read_table
 from zerog_bench.graphs.io.torch_files import read_pyg
-from zerog_bench.graphs.meaning import MISSING, class_fault, plain_spelling
+from zerog_bench.graphs.io.xml_files import FORMATS, read_xml_graph
 from zerog_bench.graphs.types import Graph
 
 if TYPE_CHECKING:
@@ -81,41 +81,41 @@ def import_graph(
     texts = [text] if isinstance(text, str) else list(text)
     text_parts = {"text" + f" {at + 1}" * bool(at): column for at, column in enumerate(texts)}
     named = {"id": id, **text_parts, "label": label, "split": split, NEIGHBOURS: neighbours}
-    layout = _with_options(NODES, named)
+    schema = _with_options(NODES, named)
     if texts:
-        layout = replace(layout, columns={k: v for k, v in layout.columns.items() if k != "title"})
+        schema = replace(schema, columns={k: v for k, v in schema.columns.items() if k != "title"})
     if not (id or edges or neighbours):
-        layout = replace(layout, required=layout.required[1:])  # The rows' numbers will do.
+        schema = replace(schema, required=schema.required[1:])  # The rows' numbers will do.
 
     files = filter(None, (path, edges))
     with limits.naming_memory_errors(" and ".join(map(str, files))):
         edge_columns = {"source": source, "target": target}
         data = None
-        class_sheet = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
+        class_table = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
         if extension(path) in FORMATS:
-            node_sheet, edge_sheet = read_network(path, layout)
+            node_table, edge_table = read_xml_graph(path, schema)
         elif is_whole:
             data = read_pyg(path)
-            node_sheet, edge_sheet, class_sheet = _sheets_of(data, path, layout, named, class_sheet)
+            node_table, edge_table, class_table = _tables_of(data, path, schema, named, class_table)
         else:
-            node_sheet = read_table(path, layout)
-            if "id" not in node_sheet.columns:
-                node_sheet = node_sheet.with_columns(id=row_numbers(len(node_sheet)))
-            edge_sheet = _edges(node_sheet, edges, edge_columns, no_header)
+            node_table = read_table(path, schema)
+            if "id" not in node_table.columns:
+                node_table = node_table.with_columns(id=row_numbers(len(node_table)))
+            edge_table = _edges(node_table, edges, edge_columns, no_header)
         if len(texts) > 1:
-            node_sheet = node_sheet.with_columns(text=joined(*map(node_sheet.column, text_parts)))
-        if class_sheet is None:
-            class_sheet = _classes_from_labels(node_sheet)
+            node_table = node_table.with_columns(text=joined(*map(node_table.column, text_parts)))
+        if class_table is None:
+            class_table = _classes_from_labels(node_table)
         dropped = Counter[str]()
         if drop_dangling:
-            edge_sheet = without_dangling(edge_sheet, node_sheet, dropped)
+            edge_table = without_dangling(edge_table, node_table, dropped)
 
-        sheets = node_sheet, edge_sheet, class_sheet
+        tables = node_table, edge_table, class_table
         origin = f"imported from {os.fsencode(path.name).decode(errors='replace')}"
         if data is not None:
-            graph = assemble_data(data, *sheets, name=name, origin=origin, dropped=dropped)
+            graph = assemble_data(data, *tables, name=name, origin=origin, dropped=dropped)
         else:
-            graph = assemble(*sheets, name=name, origin=origin, cleaned_before=dropped)
+            graph = assemble(*tables, name=name, origin=origin, cleaned_before=dropped)
         # A graph folder would keep no trace of the columns that hold what the classes lack.
         if graph.unread_class_columns and (fault := class_fault(graph)):
             raise UsageError(fault)
@@ -134,7 +134,7 @@ def _checked(file: str | Path, extensions: Sequence[str]) -> Path:
     return path
 
 
-def _with_options(layout: Layout, named: Mapping[str, str | None]) -> Layout:
+def _with_options(schema: Schema, named: Mapping[str, str | None]) -> Schema:
     """The columns that options name are required, and serve no other part by their usual name."""
     chosen = {part: column for part, column in named.items() if column is not None}
     options = {part: f"--{part.split()[0]}" for part in named}
@@ -144,38 +144,42 @@ def _with_options(layout: Layout, named: Mapping[str, str | None]) -> Layout:
             raise UsageError(f"{options[part]} and {options[other]} both name {quoted(column)}.")
     usual = {
         part: tuple(name for name in names if name not in taken or part == "id")
-        for part, names in layout.columns.items()
+        for part, names in schema.columns.items()
     }
     return replace(
-        layout,
+        schema,
         columns=usual | {part: (column,) for part, column in chosen.items()},
-        required=tuple(dict.fromkeys([*layout.required, *chosen])),
-        takes_index=layout.takes_index and not named.get("id"),
-        options=options | dict(layout.options),
+        required=tuple(dict.fromkeys([*schema.required, *chosen])),
+        takes_index=schema.takes_index and not named.get("id"),
+        options=options | dict(schema.options),
     )
 
 
 def _edges(
-    nodes: Sheet, file: str | Path | None, named: Mapping[str, str | None], no_header: bool
-) -> Sheet:
+    nodes: StringTable, file: str | Path | None, named: Mapping[str, str | None], no_header: bool
+) -> StringTable:
     if NEIGHBOURS in nodes.columns:
         return edges_from_neighbours(nodes)
     if not file:
         logger.warning("The graph has no edges, since neither --edges nor --neighbours is given.")
-        return Sheet(nodes.source, {}, ())
+        return StringTable(nodes.source, {}, ())
     if no_header:
         return read_edge_list(Path(file).expanduser(), nodes)
     return read_table(_checked(file, _TABLES), _with_options(EDGES, named))
 
 
-def _sheets_of(
-    data: "Data", path: Path, layout: Layout, named: Mapping[str, str | None], given: Sheet | None
-) -> tuple[Sheet, Sheet, Sheet | None]:
+def _tables_of(
+    data: "Data",
+    path: Path,
+    schema: Schema,
+    named: Mapping[str, str | None],
+    given: StringTable | None,
+) -> tuple[StringTable, StringTable, StringTable | None]:
     """Nodes, edges and classes. The attributes of `data` are the nodes' columns."""
     usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
-    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in layout.columns.items()}
+    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
     header, name = sorted(data.keys()), str(path)
-    positions = replace(layout, columns=names).find_columns(header, name)
+    positions = replace(schema, columns=names).find_columns(header, name)
     columns = {part: data[header[at]] for part, at in positions.items()}
     has_numbers = "label" in columns and np.asarray(columns["label"]).dtype.kind in "biuf"
     numbers = columns.pop("label") if has_numbers else None
@@ -191,14 +195,14 @@ def _sheets_of(
     return nodes, edges_of(data, nodes.column("id"), name), own if given is None else given
 
 
-def _classes_from_labels(nodes: Sheet) -> Sheet:
+def _classes_from_labels(nodes: StringTable) -> StringTable:
     if "label" not in nodes.columns:
         others = ", ".join(map(quoted, nodes.unread)) or "none"
         raise UsageError(
             f"{nodes.source} has no labels to take the classes from. Its other columns are "
             f"{others}. Name the labels' with --label, or give a table of classes with --classes."
         )
-    values = as_meant(nodes.column("label"))
+    values = normalised_keys(nodes.column("label"))
     labels = sorted(filter(None, pc.unique(values).to_pylist()))
     source = f"The label column of {nodes.source}"
     CLASSES.limit.check(len(labels), source)
@@ -223,4 +227,4 @@ def _classes_from_labels(nodes: Sheet) -> Sheet:
             pc.index(values, label).as_py(),
             f"the label {quoted(label)} {doubt}, or list it as a class of its own in --classes.",
         )
-    return Sheet(source, {"label": pa.chunked_array([labels], STRING)}, labels, "label")
+    return StringTable(source, {"label": pa.chunked_array([labels], STRING)}, labels, "label")

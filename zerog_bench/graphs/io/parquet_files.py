@@ -10,21 +10,21 @@ import pyarrow.parquet as pq
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.layouts import Layout
-from zerog_bench.graphs.io.sheets import Sheet, sheet_from_columns
+from zerog_bench.graphs.io.schemas import Schema
+from zerog_bench.graphs.io.string_tables import StringTable, table_from_columns
 
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
-def read_parquet(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
-    """Read the columns of `layout`, among which may be the index that pandas stored."""
+def read_parquet(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
+    """Read the columns of `schema`, among which may be the index that pandas stored."""
     if isinstance(stream, GzipFile):
         stream = limits.in_memory(stream, source, limits.FILE_BYTES)
     try:
         # An Arrow thread that still holds a Python stream at exit would abort the process.
         file = pq.ParquetFile(stream, pre_buffer=False)
         count = file.metadata.num_rows
-        layout.limit.check(count, source)
+        schema.limit.check(count, source)
         stored: list[str | range] = list(file.schema_arrow.names)
         header = list(file.schema_arrow.names)
         # pandas stores an unnamed index under a name of its own, and a range by its bounds alone.
@@ -35,11 +35,11 @@ def read_parquet(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
                 numbers = range(index["start"], index["stop"], index["step"])
                 if len(numbers) == count:
                     stored, header = [numbers, *stored], [index["name"] or "", *header]
-        return sheet_from_columns(
+        return table_from_columns(
             header,
             lambda at: _column(stream, file, stored[at], source),
-            Sheet(source, {}, range(1, count + 1)),
-            layout,
+            StringTable(source, {}, range(1, count + 1)),
+            schema,
         )
     except MemoryError:  # Arrow's is an ArrowException too.
         raise

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import REVERSES, SPLITS, assemble, default_description
-from zerog_bench.graphs.io.layouts import CLASSES, EDGES, NODES, Layout
-from zerog_bench.graphs.io.sheets import STRING, Sheet, as_strings, row_numbers
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
+from zerog_bench.graphs.io.string_tables import STRING, StringTable, as_strings, row_numbers
 from zerog_bench.graphs.types import UNLABELLED, Graph, SupervisedTarget, Target, TextGraph
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def graph_from_pyg(
 
 def assemble_data(
     data: "Data",
-    *sheets: Sheet,
+    *tables: StringTable,
     name: str,
     domain: str | None = None,
     description: str | None = None,
@@ -71,7 +71,7 @@ def assemble_data(
     """`assemble`, with what `data` says about its graph where the arguments say nothing."""
     cleaned_before = dict(_attribute(data, "cleaning") or {}) | dict(dropped or {})
     graph = assemble(
-        *sheets,
+        *tables,
         name=name,
         domain=domain or _text_attribute(data, "domain"),
         description=description or _text_attribute(data, "description"),
@@ -126,7 +126,7 @@ def classes_of(
     name: str,
     names: Iterable[str] | None = None,
     descriptions: Iterable[str] | None = None,
-) -> Sheet | None:
+) -> StringTable | None:
     """None where the classes have no names."""
     labels = None
     if names is None:
@@ -135,13 +135,13 @@ def classes_of(
         labels = _attribute(data, "class_labels")
         if descriptions is None:
             descriptions = _attribute(data, "class_descriptions")
-    classes = _sheet(name, CLASSES, "class", name=names, label=labels, description=descriptions)
+    classes = _table(name, CLASSES, "class", name=names, label=labels, description=descriptions)
     return classes if labels is not None else classes.with_columns(label=classes.column("name"))
 
 
-def nodes_of(data: "Data", name: str, /, **given: Any) -> Sheet:
+def nodes_of(data: "Data", name: str, /, **given: Any) -> StringTable:
     """The given columns, with the ids and splits of `data` where they hold none."""
-    nodes = _sheet(name, NODES, "node", **given, id=_attribute(data, "node_ids"))
+    nodes = _table(name, NODES, "node", **given, id=_attribute(data, "node_ids"))
     _check_node_count(data, len(nodes), name)
     own = {
         "id": row_numbers(len(nodes)),
@@ -164,7 +164,7 @@ def _array(values: Any) -> NDArray[Any]:
     return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
 
 
-def _sheet(graph: str, layout: Layout, row_word: str, /, **given: Any) -> Sheet:
+def _table(graph: str, schema: Schema, row_word: str, /, **given: Any) -> StringTable:
     """The columns that are not `None`, which must all be as long as the first."""
     source = f"{graph}'s Data"
     lists = {}
@@ -176,10 +176,10 @@ def _sheet(graph: str, layout: Layout, row_word: str, /, **given: Any) -> Sheet:
                 f"order, not as a {type(values).__name__}."
             )
         if values is not None:
-            layout.limit.check(length_hint(values), source)
+            schema.limit.check(length_hint(values), source)
             lists[name] = values.tolist() if hasattr(values, "tolist") else list(values)
     first, count = next((name, len(values)) for name, values in lists.items())
-    place = Sheet(source, {}, range(count), row_word)
+    table = StringTable(source, {}, range(count), row_word)
     columns = {}
     for name, values in lists.items():
         if len(values) != count:
@@ -189,8 +189,8 @@ def _sheet(graph: str, layout: Layout, row_word: str, /, **given: Any) -> Sheet:
             )
         # A pickle stores a repeated text once, however often the list holds it.
         limits.FILE_BYTES.check(sum(len(one) for one in values if isinstance(one, str)), source)
-        columns[name] = as_strings(pd.Series(values, dtype=object), name, place)
-    return replace(place, columns=columns)
+        columns[name] = as_strings(pd.Series(values, dtype=object), name, table)
+    return replace(table, columns=columns)
 
 
 def _check_node_count(data: "Data", num_texts: int, name: str) -> None:
@@ -202,7 +202,7 @@ def _check_node_count(data: "Data", num_texts: int, name: str) -> None:
         )
 
 
-def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> Sheet:
+def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
     if (given := _attribute(data, "edge_index")) is None:
         raise UsageError(
             f"{name}'s Data has no edge_index. For a graph without edges, give one of shape 2 × 0."
@@ -222,7 +222,7 @@ def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> Sheet:
         ends[end] = ids.take(pa.array(positions, mask=outside))
         if outside.any():  # Spelled unlike any id, so that they count as unknown nodes.
             ends[end] = pc.coalesce(ends[end], pa.array([f"number {n}" for n in positions], STRING))
-    return Sheet(f"{name}'s edge_index", ends, range(edges.shape[1]), "edge")
+    return StringTable(f"{name}'s edge_index", ends, range(edges.shape[1]), "edge")
 
 
 def labels_of(given: Any, num_nodes: int, labels: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

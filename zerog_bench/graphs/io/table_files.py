@@ -12,9 +12,9 @@ from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.csv_files import read_csv
 from zerog_bench.graphs.io.excel_files import read_excel
-from zerog_bench.graphs.io.layouts import Layout
 from zerog_bench.graphs.io.parquet_files import read_parquet
-from zerog_bench.graphs.io.sheets import Sheet, sheet_from_records
+from zerog_bench.graphs.io.schemas import Schema
+from zerog_bench.graphs.io.string_tables import StringTable, table_from_records
 from zerog_bench.system.files import open_unzipped
 
 
@@ -24,7 +24,7 @@ def extension(path: Path) -> str:
 
 
 @contextmanager
-def opened(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> Iterator[BinaryIO]:
+def open_input(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> Iterator[BinaryIO]:
     """The file's content, unzipped. A fault while reading it becomes a message."""
     try:
         limit.check(path.stat().st_size, str(path))
@@ -36,14 +36,14 @@ def opened(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> Iterator[Bina
         ) from None
 
 
-def read_table(path: Path, layout: Layout) -> Sheet:
+def read_table(path: Path, schema: Schema) -> StringTable:
     """Text with another extension, such as `.txt`, is read as CSV."""
-    with opened(path) as stream:
-        return READERS.get(extension(path), read_csv)(stream, str(path), layout)
+    with open_input(path) as stream:
+        return READERS.get(extension(path), read_csv)(stream, str(path), schema)
 
 
-def _read_json_lines(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
-    limits.check_lines(stream, source, layout.limit)
+def _read_json_lines(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
+    limits.check_lines(stream, source, schema.limit)
     rows, parse = {}, json.JSONDecoder().raw_decode  # `loads` takes twice as long for a short line.
     # Bytes that are not UTF-8 come through as surrogates, so that their line can be named.
     for number, line in enumerate(TextIOWrapper(stream, "utf-8-sig", "surrogateescape"), 1):
@@ -58,11 +58,13 @@ def _read_json_lines(stream: BinaryIO, source: str, layout: Layout) -> Sheet:
                 f"{source}, line {number}: this is not one JSON object in UTF-8. JSON Lines "
                 'has one on each line, as pandas writes with orient="records", lines=True.'
             )
-    layout.limit.check(len(rows), source)
-    return sheet_from_records(list(rows.values()), Sheet(source, {}, list(rows), "line"), layout)
+    schema.limit.check(len(rows), source)
+    return table_from_records(
+        list(rows.values()), StringTable(source, {}, list(rows), "line"), schema
+    )
 
 
-READERS: dict[str, Callable[[BinaryIO, str, Layout], Sheet]] = {
+READERS: dict[str, Callable[[BinaryIO, str, Schema], StringTable]] = {
     ".csv": read_csv,
     ".tsv": read_csv,
     ".parquet": read_parquet,

@@ -11,7 +11,7 @@ import numpy as np
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.table_files import opened
+from zerog_bench.graphs.io.table_files import open_input
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -74,7 +74,7 @@ def read_pyg(path: str | Path) -> "Data":
 
 def _content(path: Path) -> bytes:
     """All of the file, if it is within the limit. It may be a zip file of compressed parts."""
-    with opened(path) as stream:
+    with open_input(path) as stream:
         content = limits.in_memory(stream, str(path), limits.FILE_BYTES)
     with suppress(zipfile.BadZipFile), zipfile.ZipFile(content) as archive:
         limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()), str(path))

@@ -8,19 +8,19 @@ from xml.parsers.expat import errors
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.layouts import EDGES, Layout, column_name
-from zerog_bench.graphs.io.sheets import Sheet, sheet_from_records
-from zerog_bench.graphs.io.table_files import extension, opened
+from zerog_bench.graphs.io.schemas import EDGES, Schema, column_name
+from zerog_bench.graphs.io.string_tables import StringTable, table_from_records
+from zerog_bench.graphs.io.table_files import extension, open_input
 
 FORMATS = {".graphml": "GraphML", ".gexf": "GEXF"}
 
 
-def read_network(path: Path, layout: Layout) -> tuple[Sheet, Sheet]:
+def read_xml_graph(path: Path, schema: Schema) -> tuple[StringTable, StringTable]:
     """The nodes' attributes are the columns, and `id` is each node's id in the file."""
     import networkx as nx
 
     kind, source = extension(path), str(path)
-    with opened(path, limits.XML_BYTES) as stream:
+    with open_input(path, limits.XML_BYTES) as stream:
         content = _content(stream, source)
     try:
         # NetworkX merges nodes of one id, and makes up a node for an edge that lacks one.
@@ -40,8 +40,10 @@ def read_network(path: Path, layout: Layout) -> tuple[Sheet, Sheet]:
     ]
     edges = [{"source": one, "target": other} for one, other in network.edges()]
     return (
-        sheet_from_records(nodes, Sheet(source, {}, range(1, len(nodes) + 1), "node"), layout),
-        sheet_from_records(edges, Sheet(source, {}, range(1, len(edges) + 1), "edge"), EDGES),
+        table_from_records(
+            nodes, StringTable(source, {}, range(1, len(nodes) + 1), "node"), schema
+        ),
+        table_from_records(edges, StringTable(source, {}, range(1, len(edges) + 1), "edge"), EDGES),
     )
 
 

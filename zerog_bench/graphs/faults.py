@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from zerog_bench.graphs.io.assembly import SELF_LOOPS
-from zerog_bench.graphs.io.layouts import quoted
+from zerog_bench.graphs.io.schemas import quoted
 from zerog_bench.graphs.types import Graph
 
 _LETTER = re.compile(r"[^\W\d_]")

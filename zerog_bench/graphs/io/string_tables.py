@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.layouts import Layout, column_name, unread_columns
+from zerog_bench.graphs.io.schemas import Schema, column_name, unread_columns
 
 STRING = pa.large_string()
 NEIGHBOURS = "neighbours"
@@ -21,7 +21,7 @@ NEIGHBOURS = "neighbours"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class StringTable:
     """Trimmed strings, empty where a value is missing, and how to point the user to a row."""
 
     source: str
@@ -31,7 +31,7 @@ class Sheet:
     row_word: str = "row"
     unread: tuple[str, ...] = ()
     """The names of the table's other columns."""
-    rivals: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+    key_candidates: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     """Those columns, where the table's key is the unnamed index that pandas wrote."""
 
     def __len__(self) -> int:
@@ -43,7 +43,7 @@ class Sheet:
             return self.columns[name]
         return pa.chunked_array([pa.repeat(pa.scalar("", STRING), len(self))])
 
-    def with_columns(self, **columns: pa.ChunkedArray) -> "Sheet":
+    def with_columns(self, **columns: pa.ChunkedArray) -> "StringTable":
         return replace(self, columns={**self.columns, **columns})
 
     def row(self, position: int) -> str:
@@ -53,7 +53,7 @@ class Sheet:
         return UsageError(f"{self.source}, {self.row(position)}: {cause}")
 
 
-def tidy(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     """Trim each string and spell its line breaks one way. Missing values become empty."""
     strings = pc.utf8_trim_whitespace(strings.cast(STRING).fill_null(""))
     if pc.any(pc.match_substring(strings, "\r")).as_py():
@@ -61,53 +61,63 @@ def tidy(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     return strings if isinstance(strings, pa.ChunkedArray) else pa.chunked_array([strings])
 
 
-def sheet_from_frame(frame: pd.DataFrame, layout: Layout, source: str) -> Sheet:
+def table_from_frame(frame: pd.DataFrame, schema: Schema, source: str) -> StringTable:
     """Read a pandas frame. A named index counts as a column."""
     if not isinstance(frame, pd.DataFrame):
         raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
-    layout.limit.check(len(frame), source)
+    schema.limit.check(len(frame), source)
     frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
-    place = Sheet(source, {}, frame.index, "index")
+    table = StringTable(source, {}, frame.index, "index")
     present = set(map(column_name, frame.columns))
     levels = [name for name in frame.index.names if name and column_name(name) not in present]
     frame = frame.reset_index(levels) if levels else frame
-    return sheet_from_columns(list(frame), lambda at: frame.iloc[:, at], place, layout)
+    return table_from_columns(list(frame), lambda at: frame.iloc[:, at], table, schema)
 
 
-def sheet_from_columns(
-    header: Sequence[object], column_at: Callable[[int], pd.Series], place: Sheet, layout: Layout
-) -> Sheet:
-    """`place` with the columns of `layout`, which alone are asked for."""
-    positions = layout.find_columns(header, place.source)
-    columns = {name: as_strings(column_at(at), name, place) for name, at in positions.items()}
-    rivals = {}
-    for name, at in layout.rivals(header).items():
+def table_from_columns(
+    header: Sequence[object],
+    column_at: Callable[[int], pd.Series],
+    table: StringTable,
+    schema: Schema,
+) -> StringTable:
+    """`table` with the columns of `schema`, which alone are asked for."""
+    positions = schema.find_columns(header, table.source)
+    columns = {name: as_strings(column_at(at), name, table) for name, at in positions.items()}
+    key_candidates = {}
+    for name, at in schema.key_candidates(header).items():
         with suppress(UsageError):  # A column of vectors, say, is no key.
-            rivals[name] = as_strings(column_at(at), name, place)
-    return replace(place, columns=columns, unread=unread_columns(header, positions), rivals=rivals)
-
-
-def sheet_from_records(records: Sequence[Mapping[str, Any]], place: Sheet, layout: Layout) -> Sheet:
-    """`place` with the columns of `layout`, from one dictionary for each row."""
-    header = list(dict.fromkeys(chain.from_iterable(records)))
-    return sheet_from_columns(
-        header if records else list(map(layout.name_of, layout.required)),
-        # As objects, since integers with a gap would become floats.
-        lambda at: pd.Series([record.get(header[at]) for record in records], dtype=object),
-        place,
-        layout,
+            key_candidates[name] = as_strings(column_at(at), name, table)
+    return replace(
+        table,
+        columns=columns,
+        unread=unread_columns(header, positions),
+        key_candidates=key_candidates,
     )
 
 
-def check_no_second_header(sheet: Sheet, header: Sequence[object], layout: Layout) -> None:
+def table_from_records(
+    records: Sequence[Mapping[str, Any]], table: StringTable, schema: Schema
+) -> StringTable:
+    """`table` with the columns of `schema`, from one dictionary for each row."""
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    return table_from_columns(
+        header if records else list(map(schema.name_of, schema.required)),
+        # As objects, since integers with a gap would become floats.
+        lambda at: pd.Series([record.get(header[at]) for record in records], dtype=object),
+        table,
+        schema,
+    )
+
+
+def check_no_second_header(table: StringTable, header: Sequence[object], schema: Schema) -> None:
     """Files joined end to end repeat their header, which must not become a node or a class."""
-    rows = np.arange(len(sheet))
-    for name, at in layout.positions(header).items():
-        values = pc.utf8_lower(pc.utf8_ltrim(sheet.columns[name].take(rows), "\ufeff"))
+    rows = np.arange(len(table))
+    for name, at in schema.positions(header).items():
+        values = pc.utf8_lower(pc.utf8_ltrim(table.columns[name].take(rows), "\ufeff"))
         rows = rows[pc.equal(values, column_name(header[at])).to_numpy()]
         if not len(rows):
             return
-    raise sheet.error(rows[0], "a second header. Remove one of the two.")
+    raise table.error(rows[0], "a second header. Remove one of the two.")
 
 
 def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -118,7 +128,7 @@ def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(pc.if_else(is_exact, numbers, None).cast(pa.int64()).cast(STRING), strings)
 
 
-def as_meant(keys: pa.ChunkedArray) -> pa.ChunkedArray:
+def normalised_keys(keys: pa.ChunkedArray) -> pa.ChunkedArray:
     """Ids or labels without what programs change unseen: a number's form, and Unicode's."""
     return whole_numbers(pc.utf8_normalize(keys, "NFC"))
 
@@ -127,7 +137,7 @@ def row_numbers(count: int) -> pa.ChunkedArray:
     return pa.chunked_array([np.arange(count)]).cast(STRING)
 
 
-def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
+def as_strings(values: pd.Series, name: str, table: StringTable) -> pa.ChunkedArray:
     """A column of any type as strings. 7 and 7.0 are both `7`: a gap turns integers to floats."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
@@ -145,11 +155,11 @@ def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
         ):
             column = pa.array(values, from_pandas=True)
             if kind != "floating":
-                return tidy(column)
+                return trimmed(column)
             exact_below = 2 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
             whole = column.cast(pa.int64())
             if (pc.max(pc.abs(whole)).as_py() or 0) < exact_below:
-                return tidy(whole)
+                return trimmed(whole)
     # Floats keep their own width, which says how large a whole number they hold exactly.
     cells = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     strings = []
@@ -157,8 +167,8 @@ def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
         try:
             strings.append("" if missing else _as_string(cell))
         except ValueError as error:
-            raise place.error(position, f"the {name} {error}") from None
-    return tidy(pa.array(strings, STRING))
+            raise table.error(position, f"the {name} {error}") from None
+    return trimmed(pa.array(strings, STRING))
 
 
 def _list_as_json(cell: Any) -> Any:

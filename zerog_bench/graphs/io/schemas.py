@@ -16,7 +16,7 @@ _INDEX_NAMES = ("", "unnamed: 0")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class Schema:
     """The columns of one table, and the most rows that it may have."""
 
     kind: str
@@ -79,7 +79,7 @@ class Layout:
             return {key: 0, **positions}
         return positions
 
-    def rivals(self, header: Sequence[object]) -> dict[str, int]:
+    def key_candidates(self, header: Sequence[object]) -> dict[str, int]:
         """Where the index stands in: the unread columns, which other tables may mean instead."""
         positions = self.positions(header)
         if (
@@ -91,7 +91,7 @@ class Layout:
         return {name: at for at, cell in enumerate(header) if (name := str(cell).strip()) in unread}
 
 
-NODES = Layout(
+NODES = Schema(
     kind="nodes",
     columns={
         "id": ("id",),
@@ -108,14 +108,14 @@ NODES = Layout(
     takes_index=True,
     options={"id": "--id", "text": "--text"},
 )
-EDGES = Layout(
+EDGES = Schema(
     kind="edges",
     columns={"source": ("source",), "target": ("target",)},
     required=("source", "target"),
     limit=limits.EDGE_ROWS,
     options={"source": "--source", "target": "--target (without a header, add --no-header)"},
 )
-CLASSES = Layout(
+CLASSES = Schema(
     kind="classes",
     columns={"label": ("label",), "name": ("name",), "description": ("description",)},
     required=("label",),
