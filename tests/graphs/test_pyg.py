@@ -96,7 +96,7 @@ def test_the_first_split_is_used_whatever_the_masks_shape(key, mask):
         ({"y": torch.tensor([0, 0.5, 1])}, "node 1: unknown class 0.5"),
         ({"y": torch.eye(3)}, "one class number for each"),
         ({"test_mask": torch.tensor([0, 1, 2])}, "test_mask must hold true or false"),
-        ({"train_mask": FIRST, "test_mask": FIRST}, "node 1: it is in both train_mask and test"),
+        ({"train_mask": FIRST, "test_mask": FIRST}, "node 1: .* two masks"),
     ],
 )
 def test_data_that_does_not_add_up_is_refused(changes, message):

@@ -145,7 +145,7 @@ TWICE = pd.DataFrame({"id": [1, 1], "text": ["a", "b"]})
         ({"nodes_csv_txt": "id,text\n"}, r"Did you mean nodes\.csv\.txt\?"),
         ({"nodes_json": "[]"}, r"Did you mean nodes\.json\?"),
         ({"ndoes_csv": ""}, r"Did you mean ndoes\.csv\?"),
-        ({"papers_csv": ""}, r"the folder has papers\.csv"),
+        ({"papers_csv": ""}, r"papers\.csv"),
         ({"nodes_tsv": "", "NODES_csv": ""}, r"both NODES\.csv and nodes\.tsv"),
         (
             {"nodes_csv": ",paper,text\n0,1,a\n1,0,b\n", "edges_csv": "source,target\n0,1\n"},

@@ -1,6 +1,7 @@
 """`zerog-bench data`."""
 
 import logging
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,7 +38,7 @@ def show(graph: GraphArgument, data_dir: DataDir = None, plugins: Plugins = None
 
 def _print_summary(graph: Graph) -> None:
     print(format_summary(graph))
-    for fault in filter(None, faults(graph)):
+    for fault in filter(None, astuple(faults(graph))):
         log.warning("%s", fault)
 
 

@@ -1,1 +1,1 @@
-"""Text-attributed graphs: their types, hashes and summaries."""
+"""Text-attributed graphs: their types, checks, hashes, summaries and transforms."""

@@ -7,7 +7,7 @@ from zerog_bench.graphs.types import Graph
 
 
 def content_digest(graph: Graph) -> str:
-    """Of everything that can change a result."""
+    """A short hash of everything in the graph that can change a result."""
     content = hashlib.sha256()
     about = [graph.domain, graph.description, graph.class_labels, graph.class_texts]
     for part in (about, graph.class_names, graph.ids, graph.splits.tolist(), *graph.texts):

@@ -20,7 +20,7 @@ def edge_codes(pairs: Pairs) -> NDArray[np.int64]:
 
 
 def both_ways(codes: NDArray[np.int64]) -> Pairs:
-    """From `edge_codes` to sorted edges, each in both directions."""
+    """The edges that have these `edge_codes`, sorted, and each in both directions."""
     reverse = (codes & _TARGET) << _BITS | codes >> _BITS
     both = _sorted_distinct(np.concatenate([codes, reverse]))
     edges = np.empty((2, len(both)), dtype=np.int64)
@@ -50,7 +50,7 @@ def random_non_edges(edges: Pairs, num_nodes: int, count: int, rng: np.random.Ra
 
 
 def _sorted_distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Sorts in place. `np.unique` hashes integers, which is many times slower at this size."""
+    """The distinct keys, after sorting in place. `np.unique` hashes them, many times slower."""
     keys.sort()
     first = np.ones(len(keys), dtype=bool)
     first[1:] = keys[1:] != keys[:-1]

@@ -11,6 +11,8 @@ from zerog_bench.graphs.types import UNLABELLED, Graph
 
 @dataclass(frozen=True, kw_only=True)
 class Expected:
+    """A dataset's numbers of nodes and classes, and whatever else is known of its graph."""
+
     nodes: int
     classes: int
     class_sizes: Sequence[int] = ()

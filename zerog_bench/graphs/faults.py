@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from zerog_bench.graphs.io.assembly import SELF_LOOPS
 from zerog_bench.graphs.io.schemas import quoted
@@ -19,17 +19,19 @@ MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "none", "null", "\\n"}
 _GIVE_TEXTS = "Put each node's text in the column 'text', or use `data import` with --text."
 
 
-class Faults(NamedTuple):
+@dataclass(frozen=True)
+class Faults:
     """A message with the cause and the way out for each part of a graph, or None."""
 
     texts: str | None
     classes: str | None
     scoring: str | None
-    """It bears only on a target whose nodes are scored."""
+    """A fault that bears only on a target whose nodes are scored."""
     edges: str | None
 
 
 def faults(graph: Graph) -> Faults:
+    """What is wrong with each part of the graph."""
     return Faults(
         _text_fault(graph),
         class_fault(graph),
@@ -39,7 +41,7 @@ def faults(graph: Graph) -> Faults:
 
 
 def plain_spelling(text: str) -> str:
-    """Equal for texts that differ only in case, spaces, Unicode form or a full stop."""
+    """The text without differences of case, spaces, Unicode form or a final full stop."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
 
 
@@ -50,7 +52,7 @@ def _text_fault(graph: Graph) -> str | None:
 
 
 def class_fault(graph: Graph) -> str | None:
-    """A zero-shot method knows a class by its text alone."""
+    """Why the classes cannot be known by their texts alone, as zero-shot methods must."""
     unread = graph.unread_class_columns
     way_out = (
         f"The columns {', '.join(map(quoted, unread))} of its classes are not read: rename those "
@@ -63,7 +65,9 @@ def class_fault(graph: Graph) -> str | None:
     are_letters = all(len(text) == 1 and text.isascii() for text in texts)
     wordless = [t for t in texts if are_letters or _is_numbering(t)]
     if wordless:
-        shown = ", ".join(map(quoted, wordless[:5])) + ", ..." * (len(wordless) > 5)
+        shown = ", ".join(map(quoted, wordless[:5]))
+        if len(wordless) > 5:
+            shown += ", ..."
         return (
             f"'{graph.name}' has class texts that hold no word to match a node's text against: "
             f"{shown}. {way_out}"
@@ -92,7 +96,7 @@ def _is_numbering(text: str) -> bool:
 
 
 def _split_fault(graph: Graph) -> str | None:
-    """Without a test node all labelled nodes are scored, the training nodes among them."""
+    """The fault of a split without test nodes, whose training nodes would be scored."""
     values = sorted({*graph.splits.tolist(), *graph.other_splits.values()} - {""})
     if not values or "test" in values:
         return None

@@ -12,7 +12,7 @@ _FEWEST_CLASSES = 4
 
 
 def halves_by_class(graph: Graph) -> tuple[Graph, Graph]:
-    """From the largest down, the classes go to each half in turn. Both keep unlabelled nodes."""
+    """Two subgraphs that take the classes in turn, largest first. Both keep unlabelled nodes."""
     sizes = np.bincount(graph.labels[graph.labels != UNLABELLED], minlength=graph.num_classes)
     by_size = sorted(np.flatnonzero(sizes), key=lambda c: (-sizes[c], graph.class_labels[c]))
     if len(by_size) < _FEWEST_CLASSES:

@@ -11,12 +11,16 @@ from zerog_bench.graphs.types import UNLABELLED, Graph
 
 
 def describe_graph(graph: Graph) -> dict[str, Any]:
-    """A graph's statistics, as values that JSON can hold.
+    """Compute the statistics that `data show` prints.
 
-    `edges` counts undirected pairs. `homophily` is the share of the edges between two labelled
-    nodes whose ends have one class, or `None` without such edges. `repeated_texts` counts the
-    nodes whose text is not empty and is also that of an earlier node. `texts_with_class_name`
-    counts the labelled nodes whose text holds the name of their own class, in any case.
+    Args:
+        graph: A graph with its labels, as `load_graph` returns it.
+
+    Returns:
+        Values that JSON can hold. `edges` counts undirected pairs. `homophily` is the share of the
+        edges between two labelled nodes whose ends have one class, or `None` without such edges.
+        `repeated_texts` counts the nodes whose text is not empty and is that of an earlier node.
+        `texts_with_class_name` counts those whose text holds their own class's name, in any case.
     """
     labelled = graph.labels != UNLABELLED
     degrees = np.bincount(graph.edges[0], minlength=graph.num_nodes)
@@ -95,5 +99,5 @@ def format_summary(graph: Graph) -> str:
 
 
 def _printable(line: str) -> str:
-    """A line break or an escape code in a user's name must not act on the terminal."""
+    """The line with its control characters spelled out, so that none acts on the terminal."""
     return "".join(ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" else c for c in line)

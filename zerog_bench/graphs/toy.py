@@ -23,7 +23,7 @@ TOPICS = {
 
 
 def toy_graph(name: str, topics: Sequence[str], per_class: int = 12, seed: int = 0) -> Graph:
-    """Each node has four words of its topic and two links, four in five within that topic."""
+    """A graph whose nodes have four words of their topic and two links, mostly within it."""
     rng = np.random.default_rng(seed)
     classes = np.repeat(np.arange(len(topics)), per_class)
     labels = [topic for topic in topics for _ in range(per_class)]

@@ -18,7 +18,7 @@ def no_edges(graph: Graph, value: None, rng: RandomState) -> Graph:
 
 
 def rewire(graph: Graph, share: float, rng: RandomState) -> Graph:
-    """That share of the edges gives way to as many between nodes that were not linked."""
+    """Replace that share of the edges by as many between nodes that were not linked."""
     count = round(share * graph.num_edges)
     kept = shuffled_edges(graph.edges, rng)[:, count:]
     added = random_non_edges(graph.edges, graph.num_nodes, count, rng)

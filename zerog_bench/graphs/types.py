@@ -15,17 +15,17 @@ UNLABELLED = -1
 
 
 def domain_name(given: str | None) -> str | None:
-    """One spelling, so that `Citation` and `citation` are one domain."""
+    """A domain's name in one spelling, so that `Citation` and `citation` are one domain."""
     return " ".join((given or "").lower().split()) or None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class TextGraph:
-    """What sources and targets share. The arrays are read-only."""
+    """A graph of texts with named classes: what sources and targets share. Arrays are read-only."""
 
     name: str
     domain: str | None
-    """In lower case."""
+    """The kind of graph, such as `citation`, in lower case."""
     description: str
     """One text about the whole graph. Never empty."""
     ids: tuple[str, ...]
@@ -36,7 +36,7 @@ class TextGraph:
     class_names: tuple[str, ...]
     """A class's name, or its label where it has none."""
     class_descriptions: tuple[str, ...]
-    """Empty where a class has none."""
+    """A class's description, or the empty string where it has none."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "domain", domain_name(self.domain))
@@ -54,7 +54,7 @@ class TextGraph:
 
     @property
     def num_edges(self) -> int:
-        """Undirected pairs."""
+        """The number of undirected pairs."""
         return self.edges.shape[1] // 2
 
     @property
@@ -63,7 +63,7 @@ class TextGraph:
 
     @property
     def class_texts(self) -> tuple[str, ...]:
-        """`name. description`, or the name alone."""
+        """The text that methods see for each class: `name. description`, or the name alone."""
         pairs = zip(self.class_names, self.class_descriptions, strict=True)
         return tuple(f"{name}. {about}" if about else name for name, about in pairs)
 
@@ -99,7 +99,7 @@ class SupervisedTarget(Target):
     train_nodes: NDArray[np.int64]
     train_labels: NDArray[np.int64]
     val_nodes: NDArray[np.int64]
-    """May be empty."""
+    """Positions of the validation nodes, of which there may be none."""
     val_labels: NDArray[np.int64]
 
 
@@ -133,4 +133,5 @@ class Graph(TextGraph):
         return {shared.name: getattr(self, shared.name) for shared in fields(TextGraph)}
 
     def as_target(self) -> Target:
+        """The graph without its labels, with every node wanted."""
         return Target(**self.without_labels(), wanted=np.arange(self.num_nodes))

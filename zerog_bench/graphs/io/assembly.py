@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import reduce
 
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.edges import both_ways, edge_codes
+from zerog_bench.graphs.edges import Pairs, both_ways, edge_codes
 from zerog_bench.graphs.io.schemas import EDGES, quoted
 from zerog_bench.graphs.io.string_tables import (
     STRING,
@@ -33,7 +33,7 @@ SPLITS = {
     "val": ("val", "valid", "validation", "dev"),
     "test": ("test", "testing"),
 }
-"""With the words for each."""
+"""The three splits, with the words that may name each."""
 
 SELF_LOOPS = "self-loops dropped"
 DANGLING = "edges to unknown nodes dropped"
@@ -45,26 +45,42 @@ OTHER_SPLITS = "other split values left unassigned"
 _UNKNOWN = -1
 
 
+@dataclass(frozen=True)
+class Metadata:
+    """What is known about a graph besides its tables. See `Graph` for the fields."""
+
+    domain: str | None = None
+    description: str | None = None
+    origin: str = ""
+    cleaning: Mapping[str, int] = field(default_factory=dict)
+
+
 def assemble(
     nodes: StringTable,
     edges: StringTable,
     classes: StringTable,
-    *,
     name: str,
-    domain: str | None = None,
-    description: str | None = None,
-    origin: str,
-    cleaned_before: Mapping[str, int] | None = None,
+    metadata: Metadata,
+    *,
+    drop_dangling: bool = False,
+    count_reverses: bool = True,
 ) -> Graph:
-    """The graph, with nodes and classes in the order of their tables."""
+    """Make the graph, with nodes and classes in the order of their tables.
+
+    `drop_dangling` drops the edges to unknown nodes, which are otherwise refused. Without
+    `count_reverses`, an edge that is given in both directions is not reported as merged.
+    """
     if len(classes) < 2:
         count = "only one class" if len(classes) else "no class"
         raise UsageError(f"{classes.source} has {count}. Classification needs at least two.")
     if not len(nodes):
         raise UsageError(f"{nodes.source} has no nodes. Add a row for each, with an id and a text.")
-    cleaning = Counter(cleaned_before or {})
+    cleaning = Counter(metadata.cleaning)
+    if drop_dangling:
+        edges = _without_dangling(edges, nodes, cleaning)
     ids, class_labels = _keys(nodes, "id"), _keys(classes, "label")
-    _check_no_nul(classes)
+    for part, column in classes.columns.items():  # They are written as CSV, which has no NUL.
+        classes.refuse(pc.match_substring(column, "\0"), f"the {part} holds a NUL. Remove it.")
 
     _check_index_is_meant(classes, "label", nodes.column("label"))
     _check_index_is_meant(nodes, "id", *edges.columns.values())
@@ -77,14 +93,14 @@ def assemble(
     is_described = classes.columns.keys() >= {"name", "description"}
     names = classes.column("name")
     class_names = _cut(pc.if_else(pc.equal(names, ""), class_labels, names), cleaning)
-    (about,) = _cut(trimmed(pa.array([description], STRING)), cleaning)
+    (about,) = _cut(trimmed(pa.array([metadata.description], STRING)), cleaning)
     return Graph(
         name=name,
-        domain=domain,
+        domain=metadata.domain,
         description=about or default_description(class_names),
         ids=tuple(ids.to_pylist()),
         texts=_cut(texts, cleaning),
-        edges=_undirected(ends, cleaning),
+        edges=_undirected(ends, cleaning, count_reverses),
         class_labels=tuple(class_labels.to_pylist()),
         class_names=class_names,
         class_descriptions=_cut(classes.column("description"), cleaning),
@@ -92,13 +108,13 @@ def assemble(
         splits=splits,
         other_splits=other_splits,
         unread_class_columns=() if is_described else classes.unread,
-        origin=origin,
+        origin=metadata.origin,
         cleaning={what: count for what, count in sorted(cleaning.items()) if count},
     )
 
 
 def default_description(class_names: Iterable[str]) -> str:
-    """Sorted, so that the order of the classes cannot change a prediction."""
+    """A sentence that lists the classes, sorted so that their order cannot change a prediction."""
     names = ", ".join(sorted(class_names))
     return f"A graph of linked texts, each in one of these classes: {names}."[:MAX_TEXT_CHARACTERS]
 
@@ -114,7 +130,9 @@ def joined(*parts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([[reduce(join, row) for row in rows]], STRING)
 
 
-def without_dangling(edges: StringTable, nodes: StringTable, cleaning: Counter[str]) -> StringTable:
+def _without_dangling(
+    edges: StringTable, nodes: StringTable, cleaning: Counter[str]
+) -> StringTable:
     """The edges whose ends are both nodes. If there is none, all stay, to be refused."""
     kept = (_end_positions(edges, nodes.column("id")) != _UNKNOWN).all(axis=0)
     if not kept.any():
@@ -127,8 +145,7 @@ def without_dangling(edges: StringTable, nodes: StringTable, cleaning: Counter[s
 def _keys(table: StringTable, name: str) -> pa.ChunkedArray:
     """A column that names its rows: nothing empty, nothing twice."""
     keys = table.column(name)
-    if (at := pc.index(keys, "").as_py()) >= 0:
-        raise table.error(at, f"the {name} is empty. Fill it in, or remove the row.")
+    table.refuse(pc.equal(keys, ""), f"the {name} is empty. Fill it in, or remove the row.")
     first = pc.index_in(keys, value_set=keys).to_numpy()
     repeated = first != np.arange(len(keys))
     if repeated.any():
@@ -142,16 +159,14 @@ def _keys(table: StringTable, name: str) -> pa.ChunkedArray:
 
 
 def _check_index_is_meant(table: StringTable, key: str, *references: pa.ChunkedArray) -> None:
-    """Another column that fits the references, in another order, would give another graph."""
+    """Refuse pandas' index as the key where another column fits the references as well."""
     if not table.key_candidates:
         return
     values = pa.chunked_array([part for one in references for part in one.chunks], STRING).unique()
     values = values.filter(pc.not_equal(values, ""))
-    for name, candidate in table.key_candidates.items():
-        is_key = len(candidate.unique()) == len(candidate) and not candidate.equals(
-            table.column(key)
-        )
-        if is_key and len(values) and (_positions(values, candidate) != _UNKNOWN).all():
+    for name, column in table.key_candidates.items():
+        is_key = len(column.unique()) == len(column) and not column.equals(table.column(key))
+        if is_key and len(values) and (_positions(values, column) != _UNKNOWN).all():
             by_option = ", or name it to `data import` with --id" if key == "id" else ""
             raise UsageError(
                 f"{table.source} has no column '{key}', and it may be either the unnamed first "
@@ -159,23 +174,16 @@ def _check_index_is_meant(table: StringTable, key: str, *references: pa.ChunkedA
             )
 
 
-def _check_no_nul(classes: StringTable) -> None:
-    """The classes are written as CSV, which cannot hold a NUL."""
-    for name, column in classes.columns.items():
-        if (at := pc.index(pc.match_substring(column, "\0"), True).as_py()) >= 0:
-            raise classes.error(at, f"the {name} holds a NUL character. Remove it.")
-
-
 def _positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int64]:
+    """Each value's position among the keys, or `_UNKNOWN`."""
     positions = pc.index_in(values, value_set=keys)
     if positions.null_count:
-        positions = pc.coalesce(
-            positions, pc.index_in(normalised_keys(values), value_set=normalised_keys(keys))
-        )
+        normalised = pc.index_in(normalised_keys(values), value_set=normalised_keys(keys))
+        positions = pc.coalesce(positions, normalised)
     return np.asarray(positions.fill_null(_UNKNOWN), dtype=np.int64)
 
 
-def _labels(nodes: StringTable, keys: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
+def _labels(nodes: StringTable, keys: pa.ChunkedArray, key_source: str) -> NDArray[np.int64]:
     values = nodes.column("label")
     positions, is_empty = _positions(values, keys), pc.equal(values, "").to_numpy()
     unknown = (positions == _UNKNOWN) & ~is_empty
@@ -190,17 +198,17 @@ def _labels(nodes: StringTable, keys: pa.ChunkedArray, home: str) -> NDArray[np.
     more = f" The same holds for {others:,} more." if others else ""
     raise nodes.error(
         at,
-        f"unknown label {quoted(value)}: it is not a label in {home}.{_hint(near)} Add it there, "
-        f"or leave the label empty if the node has no class.{more}",
+        f"unknown label {quoted(value)}: it is not a label in {key_source}.{_hint(near)} Add it "
+        f"there, or leave the label empty if the node has no class.{more}",
     )
 
 
-def _end_positions(edges: StringTable, ids: pa.ChunkedArray) -> NDArray[np.int64]:
+def _end_positions(edges: StringTable, ids: pa.ChunkedArray) -> Pairs:
     return np.stack([_positions(edges.column(end), ids) for end in EDGES.required])
 
 
-def _ends(edges: StringTable, ids: pa.ChunkedArray, home: str) -> NDArray[np.int64]:
-    """2 × E node positions."""
+def _ends(edges: StringTable, ids: pa.ChunkedArray, key_source: str) -> Pairs:
+    """The positions of the edges' nodes, all of which must be known."""
     positions = _end_positions(edges, ids)
     dangling = (positions == _UNKNOWN).any(axis=0)
     if not dangling.any():
@@ -208,7 +216,7 @@ def _ends(edges: StringTable, ids: pa.ChunkedArray, home: str) -> NDArray[np.int
     at, count = int(dangling.argmax()), int(dangling.sum())
     end = "source" if positions[0, at] == _UNKNOWN else "target"
     if value := edges.column(end)[at].as_py():
-        cause = f"{quoted(value)} is an unknown node: it is not an id in {home}."
+        cause = f"{quoted(value)} is an unknown node: it is not an id in {key_source}."
         cause += _hint(_respelt(value, ids))
     else:
         cause = "is empty."
@@ -223,7 +231,7 @@ def _ends(edges: StringTable, ids: pa.ChunkedArray, home: str) -> NDArray[np.int
 
 
 def _respelt(value: str, keys: pa.ChunkedArray) -> list[str]:
-    """Spreadsheets turn `007` into `7`, and people change case."""
+    """The keys that differ from the value only in case or leading zeros, as `007` and `7` do."""
     bare = pc.utf8_ltrim(pc.utf8_lower(keys), "0")
     return list(
         keys.filter(pc.equal(bare, value.lower().removesuffix(".0").lstrip("0"))).to_pylist()
@@ -235,6 +243,7 @@ def _hint(near: list[str]) -> str:
 
 
 def _cut(texts: pa.ChunkedArray, cleaning: Counter[str]) -> tuple[str, ...]:
+    """The texts as a graph holds them, none longer than the limit."""
     if too_long := pc.sum(pc.greater(pc.utf8_length(texts), MAX_TEXT_CHARACTERS)).as_py():
         cleaning[CUT_TEXTS] += too_long
         texts = trimmed(pc.utf8_slice_codeunits(texts, 0, MAX_TEXT_CHARACTERS))
@@ -271,19 +280,21 @@ def _split_of_masks(nodes: StringTable) -> pa.ChunkedArray:
             values = pc.utf8_lower(whole_numbers(nodes.column(name)))
             mask = pc.is_in(values, pa.array(["true", "1"], STRING))
             unknown = pc.invert(pc.is_in(values, pa.array(["true", "1", "false", "0", ""], STRING)))
-            if (at := pc.index(unknown, True).as_py()) >= 0:
-                raise nodes.error(at, f"the {name} is neither true nor false, nor 1 or 0.")
-            if (at := pc.index(pc.and_(mask, pc.not_equal(splits, "")), True).as_py()) >= 0:
-                raise nodes.error(at, "the node is in two masks. Put it in one split at most.")
+            nodes.refuse(unknown, f"the {name} is neither true nor false, nor 1 or 0.")
+            nodes.refuse(
+                pc.and_(mask, pc.not_equal(splits, "")),
+                f"the node is in two masks, one of them {name}. Put it in one split at most.",
+            )
             splits = pc.if_else(mask, pa.scalar(split, STRING), splits)
     return splits
 
 
-def _undirected(ends: NDArray[np.int64], cleaning: Counter[str]) -> NDArray[np.int64]:
+def _undirected(ends: Pairs, cleaning: Counter[str], count_reverses: bool) -> Pairs:
     """From 2 × E ends to a sorted 2 × E′ array with each edge in both directions."""
     (sources, targets), directed = ends, edge_codes(ends)
     edges, loops = both_ways(directed), int(np.sum(sources == targets))
     cleaning[SELF_LOOPS] += loops
     cleaning[DUPLICATES] += len(sources) - loops - len(directed)
-    cleaning[REVERSES] += len(directed) - edges.shape[1] // 2
+    if count_reverses:
+        cleaning[REVERSES] += len(directed) - edges.shape[1] // 2
     return edges

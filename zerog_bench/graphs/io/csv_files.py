@@ -32,6 +32,8 @@ NOT_TEXT = re.compile("[\0\udc80-\udcff]")
 
 @dataclass(frozen=True)
 class Header:
+    """A line at the top of a file, split by one of the delimiters."""
+
     lines_above: int
     delimiter: str
     names: list[str]
@@ -62,10 +64,9 @@ def read_csv(content: BinaryIO, source: str, schema: Schema) -> StringTable:
 
 def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> StringTable:
     positions = schema.find_columns(header.names, source)
-    key_candidates = schema.key_candidates(header.names)
-    columns: dict[int, list[pa.Array]] = {
-        at: [] for at in (*positions.values(), *key_candidates.values())
-    }
+    candidates = schema.key_candidates(header.names)
+    wanted = (*positions.values(), *candidates.values())
+    columns: dict[int, list[pa.Array]] = {at: [] for at in wanted}
     numbers, widths, overflowing, count = [], [], [], 0
     for first_row, rows in _chunks(stream, source, header):
         cells = pc.utf8_trim_whitespace(rows.values)  # The stream has unified the line breaks.
@@ -85,12 +86,10 @@ def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> S
 
     values, others = (
         {name: pa.chunked_array(columns[at], STRING) for name, at in some.items()}
-        for some in (positions, key_candidates)
+        for some in (positions, candidates)
     )
     unread = unread_columns(header.names, positions)
-    table = StringTable(
-        source, values, np.concatenate(numbers), unread=unread, key_candidates=others
-    )
+    table = StringTable(source, np.concatenate(numbers), "row", values, unread, others)
     _check_widths(table, header, np.concatenate(widths), np.concatenate(overflowing))
     if header.delimiter == NO_DELIMITER:
         _check_lone_column(table, header)
@@ -134,7 +133,7 @@ def _chunks(stream: TextIO, source: str, header: Header) -> Iterator[tuple[int, 
 
 
 def _check_no_swallowed_rows(source: str, first_row: int, rows: list[list[str]]) -> None:
-    """Many TSV files quote nothing. Two quotes in their texts then enclose the rows between."""
+    """Refuse a value that holds whole rows, as two quotes make in a TSV that quotes nothing."""
     for number, row in enumerate(rows, first_row):
         lines = "\t".join(row).split("\n")
         if min(len(lines), len(row)) > 1 and {line.count("\t") for line in lines} == {len(row) - 1}:
@@ -151,7 +150,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
-    lines = list(islice(stream, HEADER_LINES))
+    lines, tried = list(islice(stream, HEADER_LINES)), []
     for number, line in enumerate(lines):
         check_row_is_text(source, number + 1, line)
         splits = [Header(number, delimiter, _split(line, delimiter)) for delimiter in DELIMITERS]
@@ -161,19 +160,13 @@ def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
             if len(header.names) == 1:
                 return Header(number, _lone_column_delimiter(lines[number + 1 :]), header.names)
             return header
+        if line.strip():
+            tried += splits
 
-    if not any(map(str.strip, lines)):
+    if not tried:
         wanted = ",".join(map(schema.name_of, schema.required))
         raise UsageError(f"{source} is empty. It needs at least the header row '{wanted}'.")
-    nearest = min(
-        (
-            Header(number, delimiter, _split(line, delimiter))
-            for number, line in enumerate(lines)
-            for delimiter in DELIMITERS
-            if line.strip()
-        ),
-        key=lambda split: (schema.distance(split.names), split.lines_above, -len(split.names)),
-    )
+    nearest = min(tried, key=lambda one: (schema.distance(one.names), one.row, -len(one.names)))
     raise UsageError(
         f"{source}, row {nearest.row}: {schema.why_not_header(nearest.names)} The header is among "
         f"the top {HEADER_LINES} lines, and is split by commas, semicolons or tabs."
@@ -181,13 +174,14 @@ def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
 
 
 def _lone_column_delimiter(lines_below: list[str]) -> str:
-    """A delimiter that splits every row is more likely a column that the header left out."""
+    """The delimiter that splits every row, if any: the header has then left a column out."""
     lines = [line for line in lines_below if line.strip()]
     splitting = (d for d in DELIMITERS if all(len(_split(line, d)) > 1 for line in lines))
     return next(splitting, NO_DELIMITER)
 
 
 def check_row_is_text(source: str, row: int, text: str) -> None:
+    """Refuse a NUL, or bytes that were not UTF-8."""
     if found := NOT_TEXT.search(text):
         cause = (
             "a NUL character, so this is UTF-16 or damaged. Remove it, or save"
@@ -225,12 +219,10 @@ def _check_widths(
 
 
 def _check_lone_column(table: StringTable, header: Header) -> None:
-    """Elsewhere the number of fields gives away a row that is no data."""
+    """Refuse rows that are no data. With more columns, their number of fields gives them away."""
     (values,), name = table.columns.values(), re.escape(column_name(header.names[0]))
-    if (at := pc.index(values, "```").as_py()) >= 0:
-        raise table.error(at, "the end of a Markdown code block. Remove that line.")
+    table.refuse(pc.equal(values, "```"), "the end of a Markdown code block. Remove that line.")
     # The line taken for the header may have been a title, above the real one.
     pattern = f"(^|[{DELIMITERS}]){name} *[{DELIMITERS}] *(name|description)"
     repeats = pc.match_substring_regex(values, pattern, ignore_case=True)
-    if (at := pc.index(repeats, True).as_py()) >= 0:
-        raise table.error(at, "a second header. Remove one of the two.")
+    table.refuse(repeats, "a second header. Remove one of the two.")

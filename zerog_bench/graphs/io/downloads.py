@@ -5,8 +5,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, astuple, dataclass
 from pathlib import Path
 
@@ -49,6 +48,7 @@ class Download:
     """The name of a file that the user may supply in its place."""
 
     def path(self, data_dir: Path) -> Path:
+        """Where the file lies once it is downloaded into the data folder `data_dir`."""
         return data_dir / "downloads" / self.name
 
     def replacement(self, data_dir: Path) -> Path | None:
@@ -58,19 +58,19 @@ class Download:
 
 
 class _WrongFile(Exception):
-    """The message follows the file's name."""
+    """A file that is not the declared one. The message follows the file's name."""
 
 
 def download_size(sizes: Collection[int | None]) -> str:
     """The total of some files' sizes, of which some may be estimates and some unknown."""
     known = [size for size in sizes if size is not None]
     unknown = len(sizes) - len(known)
-    parts = [f"{unknown} file{'s' * (unknown > 1)} of unknown size"] if unknown else []
+    parts = [f"{unknown} {'file' if unknown == 1 else 'files'} of unknown size"] if unknown else []
     return ", and ".join([*parts, f"about {decimal(sum(known))}"] if known else parts)
 
 
 def missing_files(files: Sequence[Download], data_dir: Path) -> list[Download]:
-    """Those that `fetch_files` would download."""
+    """The files that `fetch_files` would download."""
     return [f for f in files if not (f.path(data_dir).exists() or f.replacement(data_dir))]
 
 
@@ -136,35 +136,21 @@ def _from_hub(source: HubFile, folder: Path) -> Path:
 
 def _from_address(address: str, name: str, folder: Path) -> Path:
     import pooch
+    import requests
 
     def transfer(url: str, output: str, owner: object) -> None:
-        with _Progress(name) as bar:
-            download = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=_TIMEOUTS)
-            download(url, output, owner)
+        with requests.get(url, stream=True, timeout=_TIMEOUTS) as response:
+            response.raise_for_status()
+            size = int(response.headers.get("content-length", 0)) or None
+            with Path(output).open("wb") as file, progress_bar(name, size) as advance:
+                for block in response.iter_content(2**16):
+                    advance(file.write(block))
 
     pooch.get_logger().setLevel(logging.WARNING)  # It would print a mirror's password.
     files = pooch.create(
         folder, "", registry={name: None}, urls={name: address}, retry_if_failed=_RETRIES
     )
     return Path(files.fetch(name, downloader=transfer))
-
-
-class _Progress(ExitStack):
-    """This project's progress bar, with the interface that pooch expects of one."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self.name, self.total = name, 0
-        self._advance: Callable[[float], object] | None = None
-
-    def update(self, size: int) -> None:
-        # Pooch sets the total just before the first update.
-        if self._advance is None:
-            self._advance = self.enter_context(progress_bar(self.name, self.total or None))
-        self._advance(size)
-
-    def reset(self) -> None:
-        """Pooch calls this when it has finished, and the bar is about to go."""
 
 
 def _check(path: Path, file: Download) -> None:
@@ -178,7 +164,7 @@ def _check(path: Path, file: Download) -> None:
 
 
 def _cause(error: Exception) -> str:
-    """In our own words, since a library's message may hold a mirror's password."""
+    """Why a download failed. A library's own message may hold a mirror's password."""
     from requests import exceptions
 
     # The Hub wraps the server's answer in an error of its own.
@@ -200,7 +186,7 @@ def _cause(error: Exception) -> str:
 
 
 def _shown_address(file: Download) -> str:
-    """Without a mirror's user name and password: messages are stored in records."""
+    """The file's address without a mirror's password, since messages are stored in records."""
     from huggingface_hub import hf_hub_url
 
     source = _source(file)

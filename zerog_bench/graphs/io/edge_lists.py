@@ -18,14 +18,14 @@ from zerog_bench.graphs.io.table_files import open_input
 
 
 def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
-    """Two ids on each line, with no header, and `#` or `%` before a comment."""
+    """Read a file of two ids on each line, with no header, and `#` or `%` before a comment."""
     with open_input(path) as stream:
         limits.check_lines(stream, str(path), EDGES.limit)
         text = TextIOWrapper(stream, "utf-8-sig", "surrogateescape").read()
     if found := NOT_TEXT.search(text):
         check_row_is_text(str(path), text.count("\n", 0, found.start()) + 1, found[0])
     # Where ids are hashtags, only a mark that stands alone starts a comment.
-    comment = r"[#%](\s.*|$)" if _any(nodes.column("id"), r"(^|\s)[#%]") else "[#%].*"
+    comment = r"[#%](\s.*|$)" if _any_match(nodes.column("id"), r"(^|\s)[#%]") else "[#%].*"
     ignored = rf"(^|\s){comment}|\s\{{.*\}}$"  # NetworkX adds an edge's attributes in braces.
     lines = trimmed(pc.replace_substring_regex(pa.array(text.split("\n"), STRING), ignored, ""))
     numbers = np.flatnonzero(pc.not_equal(lines, "").to_numpy()) + 1
@@ -35,12 +35,12 @@ def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
     EDGES.limit.check(len(lines), str(path))
 
     # Spaces split a line only if no id holds one.
-    marks = r"\t,;" if _any(nodes.column("id"), " ") else r"\t,; "
+    marks = r"\t,;" if _any_match(nodes.column("id"), " ") else r"\t,; "
     one = rf'(?:"[^"]*"|[^{marks}]+)'
     ends = pc.extract_regex(
         lines, rf"^(?P<source>{one})[{marks}] *[{marks}]*(?P<target>{one})[{marks}]*$"
     )
-    table = StringTable(str(path), {}, numbers, "line")
+    table = StringTable(str(path), numbers, "line")
     if (at := pc.index(ends.is_null(), True).as_py()) >= 0:
         raise table.error(
             at,
@@ -52,26 +52,26 @@ def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
     return table.with_columns(source=source, target=target)
 
 
-def _any(strings: pa.ChunkedArray, pattern: str) -> bool:
+def _any_match(strings: pa.ChunkedArray, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(strings, pattern)).as_py())
 
 
 def edges_from_neighbours(nodes: StringTable) -> StringTable:
-    """From lists such as `[1, 2]`, `['a', 'b']`, `[1 2]` or `a;b`, one for each node."""
+    """The edges in a column of lists such as `[1, 2]`, `['a', 'b']`, `[1 2]` or `a;b`."""
     cells = nodes.column(NEIGHBOURS)
-    if _any(cells, r"""^[\[({]\s*["']"""):
+    if _any_match(cells, r"""^[\[({]\s*["']"""):
         lists = pa.array([_quoted_ids(nodes, at) for at in range(len(nodes))], pa.list_(STRING))
     else:
         bare = pc.replace_substring_regex(cells, r"(?s)^[\[({](.*)[\])}]$", r"\1").combine_chunks()
         # Spaces split only lists that have no other delimiter, and that are no ids themselves.
-        by_marks = _any(cells, "[,;|]") or _any(nodes.column("id"), r"\s")
+        by_marks = _any_match(cells, "[,;|]") or _any_match(nodes.column("id"), r"\s")
         lists = pc.split_pattern_regex(bare, "[,;|]" if by_marks else r"\s+")
     targets = trimmed(lists.flatten())
     named = pc.not_equal(targets, "").to_numpy()
     rows = pc.list_parent_indices(lists).to_numpy()[named]
     EDGES.limit.check(len(rows), nodes.source)
     columns = {"source": nodes.column("id").take(rows), "target": targets.filter(named)}
-    return StringTable(nodes.source, columns, np.asarray(nodes.rows)[rows], nodes.row_word)
+    return StringTable(nodes.source, np.asarray(nodes.rows)[rows], nodes.row_word, columns)
 
 
 def _quoted_ids(nodes: StringTable, position: int) -> list[str]:

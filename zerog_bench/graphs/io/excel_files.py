@@ -45,7 +45,7 @@ def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
     table = table_from_columns(
         header,
         lambda at: pd.Series([row[at] for row in rows.values()], dtype=object),
-        StringTable(source, {}, list(rows)),
+        StringTable(source, list(rows)),
         schema,
     )
     check_no_second_header(table, header, schema)
@@ -53,7 +53,7 @@ def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
 
 
 def _check_size(archive: zipfile.ZipFile, source: str) -> None:
-    """Calamine makes room for every cell up to a sheet's last row and column, even if empty."""
+    """Refuse too large a workbook. Calamine makes room for empty cells before a sheet's last."""
     parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
     xml_bytes, cells = sum(part.file_size for part in parts), 0
     limits.XML_BYTES.check(xml_bytes, source)
@@ -69,7 +69,7 @@ def _check_size(archive: zipfile.ZipFile, source: str) -> None:
 
 
 def _last_column_and_row(blocks: Iterable[bytes]) -> tuple[str, int]:
-    """The size that a sheet states is not used, since it may be absent or count empty cells."""
+    """How far a sheet's values reach. The size that it states may count empty cells."""
     columns, last_row, tail = {b""}, 0, b""
     for block in blocks:
         if cells := _FILLED_CELL.findall(tail + block):

@@ -2,12 +2,10 @@
 
 import csv
 import logging
-import re
 import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +14,7 @@ import tomli_w
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.assembly import assemble, default_description
+from zerog_bench.graphs.io.assembly import Metadata, assemble, default_description
 from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
 from zerog_bench.graphs.io.string_tables import STRING
 from zerog_bench.graphs.io.table_files import READERS, read_table
@@ -25,67 +23,62 @@ from zerog_bench.system.files import atomic, is_taken
 
 logger = logging.getLogger(__name__)
 
-_TABLE_NAMES = {
-    schema.kind: {
-        schema.kind + extension + zipped for extension in READERS for zipped in ("", ".gz")
-    }
-    for schema in (NODES, EDGES, CLASSES)
-}
-_ANY_TABLE = {name for names in _TABLE_NAMES.values() for name in names}
-_OTHER_WORDS = {"nodes": "node|vert", "edges": "edge|link|cites", "classes": "class|label|categor"}
-_ABOUT = "dataset.toml"
-TEXT_KEYS = ("domain", "description", "origin")
-DEFAULT_ORIGIN = "a graph folder"
+_SCHEMAS = (NODES, EDGES, CLASSES)
+_ENDINGS = [extension + zipped for extension in READERS for zipped in ("", ".gz")]
+_TABLE_NAMES = {schema.kind + ending for schema in _SCHEMAS for ending in _ENDINGS}
+_CONVERT = "Rename it, or convert it with `zerog-bench data import`."
+_TOML = "dataset.toml"
+_TEXT_KEYS = ("domain", "description", "origin")
+_DEFAULT_ORIGIN = "a graph folder"
 
 
 def is_graph_folder(path: str | Path) -> bool:
     """Whether `path` holds any of a graph's tables. `read_graph` says what else it lacks."""
     try:
-        return bool(_files_named(Path(path), _ANY_TABLE))
+        return bool(_files_named(Path(path), _TABLE_NAMES))
     except (OSError, ValueError):
         return False
 
 
 def read_graph(folder: str | Path, name: str | None = None) -> Graph:
-    """Read a graph folder. The graph is named after the folder unless `name` is given."""
-    with limits.naming_memory_errors(folder):
-        return _read_folder(Path(folder), name)
+    """Read a graph folder. Raises `UsageError` for one that is faulty or past a limit.
 
+    Args:
+        folder: Holds the tables of nodes, edges and classes, and optionally `dataset.toml`.
+        name: The graph's name. By default it is the folder's.
 
-def _read_folder(folder: Path, name: str | None) -> Graph:
+    Returns:
+        The graph, with its nodes and classes in the order of their files.
+    """
+    folder = Path(folder)
     try:
         if not folder.is_dir():
             raise UsageError(
                 f"{folder} is not a folder. A graph is a folder that holds nodes.csv, edges.csv "
                 "and classes.csv. `zerog-bench data import` makes one from other files."
             )
-        paths = {schema.kind: _find_table(folder, schema) for schema in (NODES, EDGES, CLASSES)}
-        about = _read_about(folder)
-        # The smallest first, so that its faults are found at once.
-        classes, nodes, edges = (
-            read_table(paths[schema.kind], schema) for schema in (CLASSES, NODES, EDGES)
-        )
+        node_file, edge_file, class_file = (_find_table(folder, schema) for schema in _SCHEMAS)
+        metadata = _read_metadata(folder)
     except OSError as error:
         raise UsageError(f"Cannot read the graph folder {folder}: {error}") from None
-    return assemble(
-        nodes,
-        edges,
-        classes,
-        name=name or folder.resolve().name,
-        domain=about.get("domain"),
-        description=about.get("description"),
-        origin=about.get("origin", DEFAULT_ORIGIN),
-        cleaned_before=about.get("cleaning"),
-    )
+    with limits.naming_memory_errors(folder):
+        classes = read_table(class_file, CLASSES)  # The smallest first, to find its faults at once.
+        nodes, edges = read_table(node_file, NODES), read_table(edge_file, EDGES)
+        return assemble(nodes, edges, classes, name or folder.resolve().name, metadata)
 
 
 def read_origin(folder: Path) -> str:
     """The origin that a graph folder states, without reading its tables."""
-    return _read_about(folder).get("origin", DEFAULT_ORIGIN)
+    return _read_metadata(folder).origin
 
 
 def write_graph(graph: Graph, folder: str | Path) -> None:
-    """Write a graph folder, whole or not at all. `folder` must be new or empty."""
+    """Write a graph folder, whole or not at all.
+
+    Args:
+        graph: The graph, which `read_graph` then gives back under the folder's name.
+        folder: A new or empty folder.
+    """
     folder = Path(folder)
     try:
         check_is_free(folder)
@@ -97,6 +90,7 @@ def write_graph(graph: Graph, folder: str | Path) -> None:
 
 
 def check_is_free(folder: Path) -> None:
+    """Refuse a place that holds anything but an empty folder."""
     if is_taken(folder):
         raise UsageError(f"{folder} already exists and is not an empty folder. Name a new one.")
 
@@ -113,42 +107,30 @@ def _one_file(folder: Path, names: Collection[str]) -> Path | None:
 
 
 def _find_table(folder: Path, schema: Schema) -> Path:
-    if found := _one_file(folder, _TABLE_NAMES[schema.kind]):
+    if found := _one_file(folder, [schema.kind + ending for ending in _ENDINGS]):
         return found
-    others = [
-        p for p in sorted(folder.glob("[!.]*")) if p.name.lower() not in {*_ANY_TABLE, _ABOUT}
-    ]
-    near = [
-        path.name
-        for path in others
-        if re.search(_OTHER_WORDS[schema.kind], path.name.lower())
-        or get_close_matches(path.name.lower().partition(".")[0], [schema.kind], cutoff=0.7)
-    ]
-    lacking = (
-        f"{folder} has no {schema.kind}.csv, nor that table as {', '.join(list(READERS)[1:])}."
-    )
+    usual, known = f"{schema.kind}.csv", {*_TABLE_NAMES, _TOML}
+    others = [path for path in sorted(folder.glob("[!.]*")) if path.name.lower() not in known]
+    lacking = f"{folder} has no {usual}, nor that table as {', '.join(list(READERS)[1:])}."
     if inner := next(filter(is_graph_folder, others), None):
         raise UsageError(f"{lacking} Did you mean the folder {inner}?")
-    if near:
-        raise UsageError(
-            f"{lacking} Did you mean {' or '.join(near[:5])}? Rename it, or convert it with "
-            "`zerog-bench data import`."
-        )
-    way_out = f" Add one with the header '{','.join(schema.required)}'."
+    names = [path.name for path in others]
+    if near := get_close_matches(usual, names, n=5, cutoff=0.7):
+        raise UsageError(f"{lacking} Did you mean {' or '.join(near)}? {_CONVERT}")
+    way_out = f"Add one with the header '{','.join(schema.required)}'."
     if schema is EDGES:
         way_out += " For a graph without edges, the header alone will do."
-    if others:
-        names = ", ".join(path.name for path in others[:5])
-        way_out += f" `zerog-bench data import` converts other files, and the folder has {names}."
-    raise UsageError(lacking + way_out)
+    if nearest := get_close_matches(usual, names, n=5, cutoff=0):
+        way_out += f" Or is it among the folder's other files, {', '.join(nearest)}? {_CONVERT}"
+    raise UsageError(f"{lacking} {way_out}")
 
 
-def _read_about(folder: Path) -> dict[str, Any]:
-    if not (path := _one_file(folder, [_ABOUT])):
+def _read_metadata(folder: Path) -> Metadata:
+    if not (path := _one_file(folder, [_TOML])):
         for other in folder.glob("[!.]*"):
-            if get_close_matches(other.name.lower(), [_ABOUT], cutoff=0.75):
-                logger.warning("%s is not read. Did you mean to name it %s?", other, _ABOUT)
-        return {}
+            if get_close_matches(other.name.lower(), [_TOML], cutoff=0.75):
+                logger.warning("%s is not read. Did you mean to name it %s?", other, _TOML)
+        return Metadata(origin=_DEFAULT_ORIGIN)
     limits.TOML_BYTES.check(path.stat().st_size, str(path))
     try:
         about = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -157,7 +139,7 @@ def _read_about(folder: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise UsageError(f'{path}: {error}. Write lines such as domain = "citation".') from None
     for key, value in about.items():
-        if key in TEXT_KEYS:
+        if key in _TEXT_KEYS:
             if not isinstance(value, str):
                 raise UsageError(f'{path}: {key} must be a text in quotes, as in {key} = "...".')
         elif key == "cleaning":
@@ -165,13 +147,14 @@ def _read_about(folder: Path) -> dict[str, Any]:
                 raise UsageError(
                     f"{path}: [cleaning] holds whole numbers only. Put other keys above it."
                 )
-        elif near := get_close_matches(key.lower(), TEXT_KEYS, n=1, cutoff=0.7):
+        elif near := get_close_matches(key.lower(), _TEXT_KEYS, n=1, cutoff=0.7):
             raise UsageError(f"{path}: unknown key '{key}'. Did you mean '{near[0]}'?")
-        elif isinstance(value, dict) and set(value) & set(TEXT_KEYS):
+        elif isinstance(value, dict) and set(value) & set(_TEXT_KEYS):
             raise UsageError(f"{path}: keys under [{key}] are not read. Remove that line.")
         else:
             logger.warning("%s: the key '%s' is not read.", path, key)
-    return about
+    origin, cleaning = about.get("origin", _DEFAULT_ORIGIN), about.get("cleaning", {})
+    return Metadata(about.get("domain"), about.get("description"), origin, cleaning)
 
 
 def _write_files(graph: Graph, folder: Path) -> None:
@@ -207,5 +190,5 @@ def _write_files(graph: Graph, folder: Path) -> None:
         "origin": graph.origin,
         "cleaning": graph.cleaning or None,
     }
-    with (folder / _ABOUT).open("wb") as binary:
+    with (folder / _TOML).open("wb") as binary:
         tomli_w.dump({key: value for key, value in about.items() if value is not None}, binary)

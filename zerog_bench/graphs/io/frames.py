@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from zerog_bench.graphs.io.assembly import assemble
-from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES
-from zerog_bench.graphs.io.string_tables import table_from_frame
+from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io.assembly import Metadata, assemble
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema, column_name
+from zerog_bench.graphs.io.string_tables import StringTable, table_from_columns
 from zerog_bench.graphs.types import Graph
 
 
@@ -18,18 +19,39 @@ def graph_from_frames(
     description: str | None = None,
     origin: str = "",
 ) -> Graph:
-    """A graph from frames with the columns of a graph folder, checked and cleaned as files are.
+    """Make a graph from frames with a graph folder's columns, checked and cleaned as files are.
 
-    `nodes` has `id` and `text`, and optionally `label` and `split`; `edges` has `source` and
-    `target`; `classes` has `label`, and optionally `name` and `description`. Ids and labels become
-    strings, and a missing value reads as empty.
+    Ids and labels become strings, a missing value reads as empty, and a named index is a column.
+
+    Args:
+        nodes: Has `id` and `text`, and optionally `title`, `label` and `split`.
+        edges: Has `source` and `target`, which hold the nodes' ids.
+        classes: Has `label`, and optionally `name` and `description`.
+        name: The graph's name in results and messages.
+        domain: The kind of graph, such as `citation`.
+        description: A text about the whole graph. By default it lists the classes.
+        origin: Where the data came from, in words.
+
+    Returns:
+        The graph, with its nodes and classes in the order of their frames.
     """
     return assemble(
-        table_from_frame(nodes, NODES, f"{name}'s nodes frame"),
-        table_from_frame(edges, EDGES, f"{name}'s edges frame"),
-        table_from_frame(classes, CLASSES, f"{name}'s classes frame"),
-        name=name,
-        domain=domain,
-        description=description,
-        origin=origin,
+        _table(nodes, NODES, name),
+        _table(edges, EDGES, name),
+        _table(classes, CLASSES, name),
+        name,
+        Metadata(domain, description, origin),
     )
+
+
+def _table(frame: pd.DataFrame, schema: Schema, graph_name: str) -> StringTable:
+    source = f"{graph_name}'s {schema.kind} frame"
+    if not isinstance(frame, pd.DataFrame):
+        raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
+    schema.limit.check(len(frame), source)
+    frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
+    table = StringTable(source, frame.index, "index")
+    present = set(map(column_name, frame.columns))
+    levels = [name for name in frame.index.names if name and column_name(name) not in present]
+    frame = frame.reset_index(levels) if levels else frame
+    return table_from_columns(list(frame), lambda at: frame.iloc[:, at], table, schema)

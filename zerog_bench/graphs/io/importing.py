@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +14,9 @@ import pyarrow.compute as pc
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.faults import MISSING, class_fault, plain_spelling
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.assembly import assemble, joined, without_dangling
+from zerog_bench.graphs.io.assembly import Metadata, assemble, joined
 from zerog_bench.graphs.io.edge_lists import edges_from_neighbours, read_edge_list
-from zerog_bench.graphs.io.pyg import assemble_data, classes_of, edges_of, labels_of, nodes_of
+from zerog_bench.graphs.io.pyg import classes_of, edges_of, labels_of, metadata_of, nodes_of
 from zerog_bench.graphs.io.schemas import (
     CLASSES,
     EDGES,
@@ -45,7 +44,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TABLES = (*READERS, ".txt")
-_WHOLE_GRAPHS = (*FORMATS, ".pt", ".pth")
+_PYG_FILES = (".pt", ".pth")
+_WHOLE_GRAPHS = (*FORMATS, *_PYG_FILES)
 
 
 def import_graph(
@@ -64,8 +64,27 @@ def import_graph(
     no_header: bool = False,
     drop_dangling: bool = False,
 ) -> Graph:
-    """The graph that `zerog-bench data import` would write. The keywords are its options."""
-    path = _checked(nodes, (*_TABLES, *_WHOLE_GRAPHS))
+    """Read the graph that `zerog-bench data import` would write. The keywords are its options.
+
+    Args:
+        nodes: A table of nodes, or a whole graph as GraphML, GEXF or `.pt`.
+        name: The graph's name in results and messages.
+        edges: A table of edges.
+        classes: A table like `classes.csv`. Without it, the labels are the classes' names.
+        id: The column of the nodes' ids. Each column has a graph folder's name by default.
+        text: The column of their texts, or several to join.
+        label: The column of their classes.
+        split: The column that holds `train`, `val` or `test`.
+        source: The column of one end of the edges.
+        target: The column of their other end.
+        neighbours: A column of lists of ids, in place of `edges`.
+        no_header: Whether `edges` is a plain list, with two ids on each line.
+        drop_dangling: Whether to drop and count edges to unknown nodes, and not refuse them.
+
+    Returns:
+        The graph. Nothing is written.
+    """
+    path = _path_of_type(nodes, (*_TABLES, *_WHOLE_GRAPHS))
     is_whole = extension(path) in _WHOLE_GRAPHS
     if is_whole and (edges or neighbours or id):
         raise UsageError(
@@ -79,50 +98,46 @@ def import_graph(
         raise UsageError("With --no-header, the edges have no columns for --source and --target.")
 
     texts = [text] if isinstance(text, str) else list(text)
-    text_parts = {"text" + f" {at + 1}" * bool(at): column for at, column in enumerate(texts)}
+    text_parts = {f"text {at + 1}" if at else "text": column for at, column in enumerate(texts)}
     named = {"id": id, **text_parts, "label": label, "split": split, NEIGHBOURS: neighbours}
-    schema = _with_options(NODES, named)
+    options = {part: "--text" if part in text_parts else f"--{part}" for part in named}
+    schema = _with_options(NODES, named, options)
     if texts:
         schema = replace(schema, columns={k: v for k, v in schema.columns.items() if k != "title"})
     if not (id or edges or neighbours):
         schema = replace(schema, required=schema.required[1:])  # The rows' numbers will do.
 
-    files = filter(None, (path, edges))
-    with limits.naming_memory_errors(" and ".join(map(str, files))):
-        edge_columns = {"source": source, "target": target}
-        data = None
-        class_table = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
-        if extension(path) in FORMATS:
-            node_table, edge_table = read_xml_graph(path, schema)
-        elif is_whole:
+    metadata = Metadata(origin=f"imported from {os.fsencode(path.name).decode(errors='replace')}")
+    is_pyg = extension(path) in _PYG_FILES
+    with limits.naming_memory_errors(f"{path} and {edges}" if edges else path):
+        class_table = read_table(_path_of_type(classes, _TABLES), CLASSES) if classes else None
+        if is_pyg:
             data = read_pyg(path)
-            node_table, edge_table, class_table = _tables_of(data, path, schema, named, class_table)
+            node_table, class_table = _pyg_tables(data, path, schema, named, class_table)
+            edge_table = edges_of(data, node_table.column("id"), str(path))
+            metadata = metadata_of(data, metadata)
+        elif is_whole:
+            node_table, edge_table = read_xml_graph(path, schema)
         else:
             node_table = read_table(path, schema)
             if "id" not in node_table.columns:
                 node_table = node_table.with_columns(id=row_numbers(len(node_table)))
-            edge_table = _edges(node_table, edges, edge_columns, no_header)
+            edge_table = _edges(node_table, edges, {"source": source, "target": target}, no_header)
         if len(texts) > 1:
             node_table = node_table.with_columns(text=joined(*map(node_table.column, text_parts)))
         if class_table is None:
             class_table = _classes_from_labels(node_table)
-        dropped = Counter[str]()
-        if drop_dangling:
-            edge_table = without_dangling(edge_table, node_table, dropped)
-
         tables = node_table, edge_table, class_table
-        origin = f"imported from {os.fsencode(path.name).decode(errors='replace')}"
-        if data is not None:
-            graph = assemble_data(data, *tables, name=name, origin=origin, dropped=dropped)
-        else:
-            graph = assemble(*tables, name=name, origin=origin, cleaned_before=dropped)
-        # A graph folder would keep no trace of the columns that hold what the classes lack.
-        if graph.unread_class_columns and (fault := class_fault(graph)):
-            raise UsageError(fault)
+        graph = assemble(
+            *tables, name, metadata, drop_dangling=drop_dangling, count_reverses=not is_pyg
+        )
+    # A graph folder would keep no trace of the columns that hold what the classes lack.
+    if graph.unread_class_columns and (fault := class_fault(graph)):
+        raise UsageError(fault)
     return graph
 
 
-def _checked(file: str | Path, extensions: Sequence[str]) -> Path:
+def _path_of_type(file: str | Path, extensions: Sequence[str]) -> Path:
     path = Path(file).expanduser()
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name the file in it.")
@@ -134,10 +149,11 @@ def _checked(file: str | Path, extensions: Sequence[str]) -> Path:
     return path
 
 
-def _with_options(schema: Schema, named: Mapping[str, str | None]) -> Schema:
-    """The columns that options name are required, and serve no other part by their usual name."""
+def _with_options(
+    schema: Schema, named: Mapping[str, str | None], options: dict[str, str]
+) -> Schema:
+    """The schema in which the named columns are required, and serve no other part by default."""
     chosen = {part: column for part, column in named.items() if column is not None}
-    options = {part: f"--{part.split()[0]}" for part in named}
     taken = {column_name(column): part for part, column in chosen.items() if part != "id"}
     for part, column in chosen.items():
         if part != "id" and (other := taken[column_name(column)]) != part:
@@ -162,20 +178,21 @@ def _edges(
         return edges_from_neighbours(nodes)
     if not file:
         logger.warning("The graph has no edges, since neither --edges nor --neighbours is given.")
-        return StringTable(nodes.source, {}, ())
+        return StringTable(nodes.source, ())
     if no_header:
         return read_edge_list(Path(file).expanduser(), nodes)
-    return read_table(_checked(file, _TABLES), _with_options(EDGES, named))
+    schema = _with_options(EDGES, named, {part: f"--{part}" for part in named})
+    return read_table(_path_of_type(file, _TABLES), schema)
 
 
-def _tables_of(
+def _pyg_tables(
     data: "Data",
     path: Path,
     schema: Schema,
     named: Mapping[str, str | None],
     given: StringTable | None,
-) -> tuple[StringTable, StringTable, StringTable | None]:
-    """Nodes, edges and classes. The attributes of `data` are the nodes' columns."""
+) -> tuple[StringTable, StringTable | None]:
+    """The tables of nodes and classes. The attributes of `data` are the nodes' columns."""
     usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
     names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
     header, name = sorted(data.keys()), str(path)
@@ -192,10 +209,11 @@ def _tables_of(
         if given is not None and not pc.any(pc.is_in(labels, given.column("label"))).as_py():
             labels = row_numbers(CLASSES.limit.most)
         nodes = nodes.with_columns(label=labels_of(numbers, len(nodes), labels, name))
-    return nodes, edges_of(data, nodes.column("id"), name), own if given is None else given
+    return nodes, own if given is None else given
 
 
 def _classes_from_labels(nodes: StringTable) -> StringTable:
+    """One class for each label. A label that may be a slip or a missing value is refused."""
     if "label" not in nodes.columns:
         others = ", ".join(map(quoted, nodes.unread)) or "none"
         raise UsageError(
@@ -227,4 +245,4 @@ def _classes_from_labels(nodes: StringTable) -> StringTable:
             pc.index(values, label).as_py(),
             f"the label {quoted(label)} {doubt}, or list it as a class of its own in --classes.",
         )
-    return StringTable(source, {"label": pa.chunked_array([labels], STRING)}, labels, "label")
+    return StringTable(source, labels, "label", {"label": pa.chunked_array([labels], STRING)})

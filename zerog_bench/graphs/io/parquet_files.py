@@ -38,7 +38,7 @@ def read_parquet(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
         return table_from_columns(
             header,
             lambda at: _column(stream, file, stored[at], source),
-            StringTable(source, {}, range(1, count + 1)),
+            StringTable(source, range(1, count + 1)),
             schema,
         )
     except MemoryError:  # Arrow's is an ArrowException too.
@@ -62,7 +62,7 @@ def _column(stream: BinaryIO, file: pq.ParquetFile, name: str | range, source: s
 
 
 def _has_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    """Arrow can keep a column's dictionary, unless some of its pages are delta-encoded."""
+    """Whether Arrow can read the chunk as a dictionary, which delta-encoded pages prevent."""
     return chunk.has_dictionary_page and not any("DELTA" in name for name in chunk.encodings)
 
 

@@ -1,7 +1,8 @@
 """Graphs from and to torch-geometric's `Data`. PyTorch is imported only by `graph_to_pyg`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import product
 from operator import length_hint
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.assembly import REVERSES, SPLITS, assemble, default_description
+from zerog_bench.graphs.io.assembly import SPLITS, Metadata, assemble, default_description
 from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
 from zerog_bench.graphs.io.string_tables import STRING, StringTable, as_strings, row_numbers
 from zerog_bench.graphs.types import UNLABELLED, Graph, SupervisedTarget, Target, TextGraph
@@ -21,7 +22,8 @@ from zerog_bench.graphs.types import UNLABELLED, Graph, SupervisedTarget, Target
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-_SPLIT_ENDINGS = ("mask", "masks", "idx", "index", "indices", "id", "ids")
+_MASK_ENDINGS = ("mask", "masks")
+_POSITION_ENDINGS = ("idx", "index", "indices", "id", "ids")
 
 
 def graph_from_pyg(
@@ -35,11 +37,23 @@ def graph_from_pyg(
     description: str | None = None,
     origin: str = "",
 ) -> Graph:
-    """A graph from `edge_index`, `y` and the split. Of several splits, the first is used.
+    """Make a graph from a torch-geometric `Data`.
 
-    `texts` defaults to `raw_texts`, and `class_names`, in the order of `y`, to `label_name` or
-    `label_names`. Ids are the nodes' positions and labels the classes' names, unless
-    `graph_to_pyg` left others. A node whose `y` is negative or NaN is unlabelled.
+    Ids are the nodes' positions and labels the classes' names, unless `graph_to_pyg` left others.
+
+    Args:
+        data: Has `edge_index`, and optionally `y` and a split. A node whose `y` is negative or
+            NaN is unlabelled. Of several splits, the first is used.
+        name: The graph's name in results and messages.
+        texts: One for each node. By default, `data.raw_texts`.
+        class_names: In the order of `y`. By default, `data.label_name` or `data.label_names`.
+        class_descriptions: In the same order.
+        domain: The kind of graph, such as `citation`.
+        description: A text about the whole graph. By default it lists the classes.
+        origin: Where the data came from, in words.
+
+    Returns:
+        The graph, with its nodes and classes in the order that `data` has.
     """
     if (classes := classes_of(data, name, class_names, class_descriptions)) is None:
         raise UsageError(f"{name}'s Data has no label_name or label_names. Pass class_names=.")
@@ -47,47 +61,22 @@ def graph_from_pyg(
         raise UsageError(f"{name}'s Data has no raw_texts. Pass texts=, one for each node.")
     nodes = nodes_of(data, name, text=texts)
     labels = labels_of(_attribute(data, "y"), len(nodes), classes.column("label"), name)
-    return assemble_data(
-        data,
-        nodes.with_columns(label=labels),
-        edges_of(data, nodes.column("id"), name),
-        classes,
-        name=name,
-        domain=domain,
-        description=description,
-        origin=origin,
-    )
-
-
-def assemble_data(
-    data: "Data",
-    *tables: StringTable,
-    name: str,
-    domain: str | None = None,
-    description: str | None = None,
-    origin: str = "",
-    dropped: Mapping[str, int] | None = None,
-) -> Graph:
-    """`assemble`, with what `data` says about its graph where the arguments say nothing."""
-    cleaned_before = dict(_attribute(data, "cleaning") or {}) | dict(dropped or {})
-    graph = assemble(
-        *tables,
-        name=name,
-        domain=domain or _text_attribute(data, "domain"),
-        description=description or _text_attribute(data, "description"),
-        origin=origin or _text_attribute(data, "origin"),
-        cleaned_before=cleaned_before,
-    )
-    # Both directions are how `Data` spells one undirected edge, so nothing was merged here.
-    cleaning = graph.cleaning | {REVERSES: cleaned_before.get(REVERSES, 0)}
-    return replace(graph, cleaning={what: count for what, count in cleaning.items() if count})
+    nodes, edges = nodes.with_columns(label=labels), edges_of(data, nodes.column("id"), name)
+    metadata = metadata_of(data, Metadata(domain, description, origin))
+    # Both directions are how `Data` spells one undirected edge.
+    return assemble(nodes, edges, classes, name, metadata, count_reverses=False)
 
 
 def graph_to_pyg(graph: TextGraph) -> "Data":
-    """A `Data` with its own copy of all that the graph holds, and no features `x`.
+    """Convert a graph to a torch-geometric `Data`.
 
-    `edge_index` is 2 × 2E, and `y` and the masks have one entry for each node. A `Target` has no
-    `y`; a `SupervisedTarget` has -1 for all but its training and validation nodes.
+    Args:
+        graph: A source, or the target that a method receives.
+
+    Returns:
+        A copy of all that the graph holds, with no features `x`. `edge_index` is 2 × 2E, and `y`
+        and the masks have one entry for each node. A `Target` has no `y`; a `SupervisedTarget`
+        has -1 for all but its training and validation nodes.
     """
     import torch
     from torch_geometric.data import Data
@@ -121,13 +110,25 @@ def graph_to_pyg(graph: TextGraph) -> "Data":
     )
 
 
+def metadata_of(data: "Data", given: Metadata) -> Metadata:
+    """What is given, completed by what `data` says about its graph."""
+    stated = {key: _attribute(data, key) for key in ("domain", "description", "origin")}
+    own = {key: value for key, value in stated.items() if isinstance(value, str)}
+    return Metadata(
+        given.domain or own.get("domain"),
+        given.description or own.get("description"),
+        given.origin or own.get("origin", ""),
+        dict(_attribute(data, "cleaning") or {}),
+    )
+
+
 def classes_of(
     data: "Data",
     name: str,
     names: Iterable[str] | None = None,
     descriptions: Iterable[str] | None = None,
 ) -> StringTable | None:
-    """None where the classes have no names."""
+    """The table of classes, or None where they have no names."""
     labels = None
     if names is None:
         if (names := _attribute(data, "label_name", "label_names")) is None:
@@ -142,22 +143,22 @@ def classes_of(
 def nodes_of(data: "Data", name: str, /, **given: Any) -> StringTable:
     """The given columns, with the ids and splits of `data` where they hold none."""
     nodes = _table(name, NODES, "node", **given, id=_attribute(data, "node_ids"))
-    _check_node_count(data, len(nodes), name)
-    own = {
-        "id": row_numbers(len(nodes)),
-        "split": pa.chunked_array([_splits(data, len(nodes), name)]).cast(STRING),
-    }
+    count = len(nodes)
+    # Asked for a `num_nodes` that was never set, `Data` guesses one from the edges.
+    if ("num_nodes" in data or "x" in data) and data.num_nodes != count:
+        raise UsageError(
+            f"{name}'s Data has {data.num_nodes} nodes but {count} texts. Give one for each node."
+        )
+    own = {"id": row_numbers(count)}
+    for split, words in SPLITS.items():
+        if (mask := _split_mask(data, words, count, name)) is not None:
+            own[f"{split}_mask"] = pa.chunked_array([mask]).cast(STRING)
     return replace(nodes, columns={**own, **nodes.columns})
 
 
 def _attribute(data: "Data", *names: str) -> Any:
     values = (getattr(data, name, None) for name in names)
     return next((value for value in values if value is not None), None)
-
-
-def _text_attribute(data: "Data", name: str) -> str:
-    value = _attribute(data, name)
-    return value if isinstance(value, str) else ""
 
 
 def _array(values: Any) -> NDArray[Any]:
@@ -179,7 +180,7 @@ def _table(graph: str, schema: Schema, row_word: str, /, **given: Any) -> String
             schema.limit.check(length_hint(values), source)
             lists[name] = values.tolist() if hasattr(values, "tolist") else list(values)
     first, count = next((name, len(values)) for name, values in lists.items())
-    table = StringTable(source, {}, range(count), row_word)
+    table = StringTable(source, range(count), row_word)
     columns = {}
     for name, values in lists.items():
         if len(values) != count:
@@ -193,16 +194,8 @@ def _table(graph: str, schema: Schema, row_word: str, /, **given: Any) -> String
     return replace(table, columns=columns)
 
 
-def _check_node_count(data: "Data", num_texts: int, name: str) -> None:
-    # Asked for a `num_nodes` that was never set, `Data` guesses one from the edges.
-    stated = data.num_nodes if "num_nodes" in data or "x" in data else num_texts
-    if stated != num_texts:
-        raise UsageError(
-            f"{name}'s Data has {stated} nodes but {num_texts} texts. Give one for each node."
-        )
-
-
 def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
+    """The table of edges, with the nodes' ids in place of their positions."""
     if (given := _attribute(data, "edge_index")) is None:
         raise UsageError(
             f"{name}'s Data has no edge_index. For a graph without edges, give one of shape 2 × 0."
@@ -222,11 +215,11 @@ def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
         ends[end] = ids.take(pa.array(positions, mask=outside))
         if outside.any():  # Spelled unlike any id, so that they count as unknown nodes.
             ends[end] = pc.coalesce(ends[end], pa.array([f"number {n}" for n in positions], STRING))
-    return StringTable(f"{name}'s edge_index", ends, range(edges.shape[1]), "edge")
+    return StringTable(f"{name}'s edge_index", range(edges.shape[1]), "edge", ends)
 
 
 def labels_of(given: Any, num_nodes: int, labels: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    """From each node's class number to its label."""
+    """Each node's label, from the class numbers that are given."""
     num_classes, given = len(labels), np.full(num_nodes, UNLABELLED) if given is None else given
     y = _array(given)
     if y.shape not in ((num_nodes,), (num_nodes, 1)) or y.dtype.kind not in "biuf":
@@ -246,38 +239,24 @@ def labels_of(given: Any, num_nodes: int, labels: pa.ChunkedArray, name: str) ->
     return labels.take(pa.array(y.astype(np.int64), mask=y < 0)).fill_null("")
 
 
-def _splits(data: "Data", num_nodes: int, name: str) -> NDArray[np.str_]:
-    splits, keys = np.full(num_nodes, "", dtype="U5"), {}
-    for split, words in SPLITS.items():
-        if not (found := _split_attribute(data, words)):
-            continue
-        keys[split], given = found
-        mask = _mask(given, keys[split], num_nodes, name)
-        if (taken := mask & (splits != "")).any():
-            at = taken.argmax()
-            raise UsageError(
-                f"{name}'s Data, node {at}: it is in both {keys[splits[at]]} and "
-                f"{keys[split]}. Put each node in one split at most."
-            )
-        splits[mask] = split
-    return splits
+def _split_mask(
+    data: "Data", words: Sequence[str], num_nodes: int, name: str
+) -> NDArray[np.bool_] | None:
+    """The mask of the split that these words name, from the first attribute that holds it."""
+    for ending, word in product(_MASK_ENDINGS + _POSITION_ENDINGS, words):
+        if (given := _attribute(data, key := f"{word}_{ending}")) is not None:
+            return _mask(given, ending in _MASK_ENDINGS, num_nodes, f"{name}'s {key}")
+    for key, word in product(("split_idx", "splits"), words):  # The Open Graph Benchmark's form.
+        if isinstance(splits := _attribute(data, key), dict) and splits.get(word) is not None:
+            return _mask(splits[word], False, num_nodes, f"{name}'s {key}[{word!r}]")
+    return None
 
 
-def _split_attribute(data: "Data", words: Sequence[str]) -> tuple[str, Any] | None:
-    """The name and value of the first attribute that holds the split of these words."""
-    names = [f"{word}_{ending}" for ending in _SPLIT_ENDINGS for word in words]
-    found = [(key, _attribute(data, key)) for key in names]
-    for key in ("split_idx", "splits"):  # The Open Graph Benchmark's form.
-        if isinstance(indices := _attribute(data, key), dict):
-            found += [(f"{key}[{word!r}]", indices.get(word)) for word in words]
-    return next((pair for pair in found if pair[1] is not None), None)
-
-
-def _mask(given: Any, key: str, num_nodes: int, name: str) -> NDArray[np.bool_]:
-    """From a mask or the nodes' positions, or from the first of several."""
+def _mask(given: Any, is_mask: bool, num_nodes: int, source: str) -> NDArray[np.bool_]:
+    """One mask, from a mask or the nodes' positions, or from the first of several."""
     is_list = isinstance(given, list | tuple) and len(given) and _array(given[0]).ndim
     values = _array(given[0] if is_list else given)
-    is_mask = "mask" in key or values.dtype == bool
+    is_mask = is_mask or values.dtype == bool
     if values.ndim == 2 and values.size:
         # A matrix has more nodes in a split than it has splits.
         by_columns = len(values) == num_nodes if is_mask else len(values) > values.shape[1]
@@ -288,6 +267,6 @@ def _mask(given: Any, key: str, num_nodes: int, name: str) -> NDArray[np.bool_]:
         return np.isin(np.arange(num_nodes), values)
     wanted = "true or false for each of" if is_mask else "positions, from 0, among"
     raise UsageError(
-        f"{name}'s {key} must hold {wanted} the {num_nodes} nodes, not other {values.dtype} "
+        f"{source} must hold {wanted} the {num_nodes} nodes, not other {values.dtype} "
         f"in shape {values.shape}."
     )

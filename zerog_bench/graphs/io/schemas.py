@@ -20,6 +20,7 @@ class Schema:
     """The columns of one table, and the most rows that it may have."""
 
     kind: str
+    """What the rows are, and the name of the table's file."""
     columns: Mapping[str, tuple[str, ...]]
     """For each part of the graph, the names that its column may have. The first one found wins."""
     required: tuple[str, ...]
@@ -34,15 +35,16 @@ class Schema:
         return (*self.columns[part], part)[0]
 
     def missing(self, header: Sequence[object]) -> list[str]:
+        """The required parts that have no column in `header`."""
         found = self.positions(header)
         return [part for part in self.required if part not in found]
 
     def distance(self, cells: Sequence[object]) -> tuple[int, bool]:
-        """Least for the row that was meant as the header. A row with one value may be a title."""
+        """How far a row is from being the header. A row with one value may be a title."""
         return len(self.missing(cells)), sum(cell != "" for cell in cells) < 2
 
     def why_not_header(self, header: Sequence[object]) -> str:
-        """Names the missing columns, those that are there, and the way out."""
+        """A message that names the missing columns, those that are there, and the way out."""
         missing = self.missing(header)
         names = " or ".join(repr(self.name_of(part)) for part in missing)
         there = ", ".join(quoted(str(cell).strip()) for cell in header[:50]) or "none"
@@ -51,7 +53,7 @@ class Schema:
         return f"no column {names}. The columns are {there}. Rename the right one{by_option}."
 
     def find_columns(self, header: Sequence[object], source: str) -> dict[str, int]:
-        """The position in `header` of each column that is read."""
+        """`positions`, after refusing a faulty header and warning of nearly right names."""
         limits.COLUMNS.check(len(header), source)
         if self.missing(header):
             raise UsageError(f"{source} has {self.why_not_header(header)}")
@@ -70,6 +72,7 @@ class Schema:
         return positions
 
     def positions(self, header: Sequence[object]) -> dict[str, int]:
+        """The position in `header` of each part's column."""
         names, positions = list(map(column_name, header)), {}
         for part, accepted in self.columns.items():
             if there := [name for name in map(column_name, accepted) if name in names]:
@@ -80,12 +83,9 @@ class Schema:
         return positions
 
     def key_candidates(self, header: Sequence[object]) -> dict[str, int]:
-        """Where the index stands in: the unread columns, which other tables may mean instead."""
-        positions = self.positions(header)
-        if (
-            positions.get(next(iter(self.columns))) != 0
-            or column_name(header[0]) not in _INDEX_NAMES
-        ):
+        """The positions of the unread columns, if pandas' index stands in for the key."""
+        positions, key = self.positions(header), next(iter(self.columns))
+        if positions.get(key) != 0 or column_name(header[0]) not in _INDEX_NAMES:
             return {}
         unread = set(unread_columns(header, positions))
         return {name: at for at, cell in enumerate(header) if (name := str(cell).strip()) in unread}

@@ -22,13 +22,14 @@ NEIGHBOURS = "neighbours"
 
 @dataclass(frozen=True)
 class StringTable:
-    """Trimmed strings, empty where a value is missing, and how to point the user to a row."""
+    """Columns of trimmed strings, empty where a value is missing, and the names of their rows."""
 
     source: str
-    columns: Mapping[str, pa.ChunkedArray]
+    """The file or frame, as a message names it."""
     rows: Any
     """What the user calls each row: its number, or its label in a frame's index."""
     row_word: str = "row"
+    columns: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
     """The names of the table's other columns."""
     key_candidates: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
@@ -38,7 +39,7 @@ class StringTable:
         return len(self.rows)
 
     def column(self, name: str) -> pa.ChunkedArray:
-        """An optional column that is absent reads as empty."""
+        """The column of that name. An optional one that is absent reads as empty."""
         if name in self.columns:
             return self.columns[name]
         return pa.chunked_array([pa.repeat(pa.scalar("", STRING), len(self))])
@@ -52,6 +53,11 @@ class StringTable:
     def error(self, position: int, cause: str) -> UsageError:
         return UsageError(f"{self.source}, {self.row(position)}: {cause}")
 
+    def refuse(self, is_wrong: pa.ChunkedArray, cause: str) -> None:
+        """Raise the error for the first row that is wrong, if there is one."""
+        if (position := pc.index(is_wrong, True).as_py()) >= 0:
+            raise self.error(position, cause)
+
 
 def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     """Trim each string and spell its line breaks one way. Missing values become empty."""
@@ -61,44 +67,27 @@ def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     return strings if isinstance(strings, pa.ChunkedArray) else pa.chunked_array([strings])
 
 
-def table_from_frame(frame: pd.DataFrame, schema: Schema, source: str) -> StringTable:
-    """Read a pandas frame. A named index counts as a column."""
-    if not isinstance(frame, pd.DataFrame):
-        raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
-    schema.limit.check(len(frame), source)
-    frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
-    table = StringTable(source, {}, frame.index, "index")
-    present = set(map(column_name, frame.columns))
-    levels = [name for name in frame.index.names if name and column_name(name) not in present]
-    frame = frame.reset_index(levels) if levels else frame
-    return table_from_columns(list(frame), lambda at: frame.iloc[:, at], table, schema)
-
-
 def table_from_columns(
     header: Sequence[object],
     column_at: Callable[[int], pd.Series],
     table: StringTable,
     schema: Schema,
 ) -> StringTable:
-    """`table` with the columns of `schema`, which alone are asked for."""
+    """Fill a table that has only its rows' names. Only columns that are needed are asked for."""
     positions = schema.find_columns(header, table.source)
     columns = {name: as_strings(column_at(at), name, table) for name, at in positions.items()}
-    key_candidates = {}
+    candidates = {}
     for name, at in schema.key_candidates(header).items():
         with suppress(UsageError):  # A column of vectors, say, is no key.
-            key_candidates[name] = as_strings(column_at(at), name, table)
-    return replace(
-        table,
-        columns=columns,
-        unread=unread_columns(header, positions),
-        key_candidates=key_candidates,
-    )
+            candidates[name] = as_strings(column_at(at), name, table)
+    unread = unread_columns(header, positions)
+    return replace(table, columns=columns, unread=unread, key_candidates=candidates)
 
 
 def table_from_records(
     records: Sequence[Mapping[str, Any]], table: StringTable, schema: Schema
 ) -> StringTable:
-    """`table` with the columns of `schema`, from one dictionary for each row."""
+    """Fill a table that has only its rows' names, from one dictionary for each row."""
     header = list(dict.fromkeys(chain.from_iterable(records)))
     return table_from_columns(
         header if records else list(map(schema.name_of, schema.required)),
@@ -110,7 +99,7 @@ def table_from_records(
 
 
 def check_no_second_header(table: StringTable, header: Sequence[object], schema: Schema) -> None:
-    """Files joined end to end repeat their header, which must not become a node or a class."""
+    """Refuse a row that repeats the header, as files that were joined end to end have."""
     rows = np.arange(len(table))
     for name, at in schema.positions(header).items():
         values = pc.utf8_lower(pc.utf8_ltrim(table.columns[name].take(rows), "\ufeff"))
@@ -146,13 +135,7 @@ def as_strings(values: pd.Series, name: str, table: StringTable) -> pa.ChunkedAr
     kind = pd.api.types.infer_dtype(values, skipna=True)
     if kind in ("string", "integer", "floating"):
         # What Arrow cannot convert at once is taken one by one, and then either read or named.
-        with suppress(
-            pa.ArrowInvalid,
-            pa.ArrowTypeError,
-            pa.ArrowNotImplementedError,
-            OverflowError,
-            UnicodeError,
-        ):
+        with suppress(pa.ArrowInvalid, TypeError, NotImplementedError, OverflowError, UnicodeError):
             column = pa.array(values, from_pandas=True)
             if kind != "floating":
                 return trimmed(column)

@@ -19,13 +19,13 @@ from zerog_bench.system.files import open_unzipped
 
 
 def extension(path: Path) -> str:
-    """In lower case, and without `.gz`."""
+    """The extension that tells a file's format: in lower case, and without `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def open_input(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> Iterator[BinaryIO]:
-    """The file's content, unzipped. A fault while reading it becomes a message."""
+    """Open a file and unzip it. A fault while reading it becomes a message."""
     try:
         limit.check(path.stat().st_size, str(path))
         with open_unzipped(path) as stream:
@@ -37,7 +37,7 @@ def open_input(path: Path, limit: limits.Limit = limits.FILE_BYTES) -> Iterator[
 
 
 def read_table(path: Path, schema: Schema) -> StringTable:
-    """Text with another extension, such as `.txt`, is read as CSV."""
+    """Read the columns of `schema`. A file with another extension, such as `.txt`, is CSV."""
     with open_input(path) as stream:
         return READERS.get(extension(path), read_csv)(stream, str(path), schema)
 
@@ -59,9 +59,7 @@ def _read_json_lines(stream: BinaryIO, source: str, schema: Schema) -> StringTab
                 'has one on each line, as pandas writes with orient="records", lines=True.'
             )
     schema.limit.check(len(rows), source)
-    return table_from_records(
-        list(rows.values()), StringTable(source, {}, list(rows), "line"), schema
-    )
+    return table_from_records(list(rows.values()), StringTable(source, list(rows), "line"), schema)
 
 
 READERS: dict[str, Callable[[BinaryIO, str, Schema], StringTable]] = {

@@ -24,8 +24,7 @@ _NUMPY = ["numpy.dtype", "numpy.ndarray"] + [
 
 
 class _NumpyObject:
-    """Keeps what a pickle says of a NumPy array, scalar or dtype, without making one: NumPy's own
-    constructors are not safe on a stranger's bytes."""
+    """A stand-in for a pickled array, scalar or dtype: NumPy is not safe on a stranger's bytes."""
 
     state: Any = None
 
@@ -37,7 +36,14 @@ class _NumpyObject:
 
 
 def read_pyg(path: str | Path) -> "Data":
-    """The one graph of a file: a `Data`, a dict of its attributes, or a collated dataset."""
+    """Read a `.pt` file without running code from it. Raises `UsageError` if that cannot be done.
+
+    Args:
+        path: Holds one graph, as a `Data`, a dict of its attributes, or a collated dataset.
+
+    Returns:
+        The graph's attributes as a torch-geometric `Data`, with its tensors on the CPU.
+    """
     import torch
     from torch.serialization import get_safe_globals, safe_globals
     from torch_geometric.data import Data
@@ -82,7 +88,7 @@ def _content(path: Path) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    """With NumPy's arrays and scalars of numbers, strings or objects made from their bytes."""
+    """The value, with each `_NumpyObject` in it made into an array, a list or a scalar."""
     match value:
         case list() | tuple():
             return [_plain(item) for item in value]

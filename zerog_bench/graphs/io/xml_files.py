@@ -16,7 +16,7 @@ FORMATS = {".graphml": "GraphML", ".gexf": "GEXF"}
 
 
 def read_xml_graph(path: Path, schema: Schema) -> tuple[StringTable, StringTable]:
-    """The nodes' attributes are the columns, and `id` is each node's id in the file."""
+    """Read the nodes and the edges. The nodes' columns are their attributes and their `id`."""
     import networkx as nx
 
     kind, source = extension(path), str(path)
@@ -40,10 +40,8 @@ def read_xml_graph(path: Path, schema: Schema) -> tuple[StringTable, StringTable
     ]
     edges = [{"source": one, "target": other} for one, other in network.edges()]
     return (
-        table_from_records(
-            nodes, StringTable(source, {}, range(1, len(nodes) + 1), "node"), schema
-        ),
-        table_from_records(edges, StringTable(source, {}, range(1, len(edges) + 1), "edge"), EDGES),
+        table_from_records(nodes, StringTable(source, range(1, len(nodes) + 1), "node"), schema),
+        table_from_records(edges, StringTable(source, range(1, len(edges) + 1), "edge"), EDGES),
     )
 
 
