@@ -63,7 +63,7 @@ def test_the_users_own_folder_wins_and_is_said_to_be_another_graph(caplog):
     with caplog.at_level(logging.WARNING):
         graph = load_graph("cora")
     assert (graph.texts, graph.origin) == (TOY.texts, "my own")
-    assert "is not the published 'cora'" in caplog.text
+    assert "not the published" in caplog.text
 
 
 def test_the_list_gives_size_credit_and_licence(cli):

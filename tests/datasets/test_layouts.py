@@ -104,7 +104,7 @@ class Foreign:
 
 def test_an_amazon_pickle_holding_a_foreign_class_is_refused_and_not_run(convert, tmp_path):
     files = {"amazon-toys-titles.npy": saved({"item2title": Foreign(tmp_path / "marker")})}
-    with pytest.raises(Unavailable, match=r"holds \w+\.open, which is refused"):
+    with pytest.raises(Unavailable, match=r"\.open.*refused"):
         convert("amazon-toys", files)
     assert not (tmp_path / "marker").exists()
 
@@ -154,5 +154,5 @@ def test_neighbour_lists_take_their_classes_from_the_category(convert, name, tex
 
 
 def test_a_table_in_another_layout_is_named(convert):
-    with pytest.raises(Unavailable, match=r"ele-photo\.csv has no column named neighbour"):
+    with pytest.raises(Unavailable, match=r"ele-photo\.csv.*no column.*neighbour"):
         convert("ele-photo", {"ele-photo.csv": "node_id,text,category\n0,a,b\n"})

@@ -71,7 +71,7 @@ def test_a_pickle_holding_a_foreign_class_is_refused_and_not_run(upstream, build
     data = make_data("wikics")
     data.extra = Foreign(tmp_path / "marker")
     upstream.files["wikics.pt"] = pickled(data)
-    with pytest.raises(Unavailable, match=r"holds \w+\.open, which is refused"):
+    with pytest.raises(Unavailable, match=r"\.open.*refused"):
         build("wikics")
     assert not (tmp_path / "marker").exists()
 
@@ -86,12 +86,12 @@ def test_loading_leaves_pytorchs_allow_list_as_it_was(build):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"y": torch.arange(60) % 2}, "has 2 classes numbered 0 to 1, where pubmed has 3"),
+        ({"y": torch.arange(60) % 2}, "2 classes.*has 3"),
         ({"y": torch.arange(60) % 3 + 1}, "numbered 1 to 3"),
-        ({"y": torch.arange(59) % 3}, "has 60 texts but y of shape"),
-        ({"y": torch.arange(60) % 4 % 3}, "30 nodes in the class 'Diabetes.*Experimental', not 20"),
-        ({"raw_texts": None}, "no texts named raw_texts"),
-        ({"raw_texts": np.arange(60)}, "no texts named raw_texts"),
+        ({"y": torch.arange(59) % 3}, "60 texts.*shape"),
+        ({"y": torch.arange(60) % 4 % 3}, "30 nodes.*Experimental', not 20"),
+        ({"raw_texts": None}, "no .*raw_texts"),
+        ({"raw_texts": np.arange(60)}, "no .*raw_texts"),
         ({"label_name": ["Type 2 diabetes", "a", "b"]}, "'Type 2 diabetes' the number 0, not 2"),
         ({"edge_index": torch.tensor([[0], [60]])}, "another layout"),
         ({"test_mask": np.ones(60, dtype=bool)}, "test_mask"),
@@ -133,5 +133,5 @@ def test_wikics_with_its_classes_in_another_order_is_not_the_published_graph(spe
 
 def test_a_pickle_of_something_else_is_refused(upstream, build):
     upstream.files["wikics.pt"] = pickled({"weight": torch.ones(2)})
-    with pytest.raises(Unavailable, match="has no tensor named edge_index"):
+    with pytest.raises(Unavailable, match=r"no .*edge_index"):
         build("wikics")

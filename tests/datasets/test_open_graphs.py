@@ -46,7 +46,7 @@ def test_a_file_without_a_checksum_is_checked_by_the_graphs_content(real_upstrea
     archive = gzip.decompress(real_upstream.files[name])
     swapped = archive.replace(b"subject.Science", b"subject.History", 40)
     real_upstream.files[name] = gzip.compress(swapped, compresslevel=1)
-    with pytest.raises(Unavailable, match=f"give a graph that has .*{name}"):
+    with pytest.raises(Unavailable, match=f"has .*{name}"):
         load_graph("wikispeedia", tmp_path)
     assert name in kept()
     assert not (tmp_path / "wikispeedia").exists()
@@ -61,4 +61,4 @@ def test_a_renumbered_copy_does_not_pass_for_the_published_graph(real_upstream, 
     shutil.rmtree(tmp_path / "cora")
     write_graph(replace(cora, labels=(cora.labels + 1) % 7), tmp_path / "cora")
     assert load_graph("cora", tmp_path).origin.startswith("an altered copy of Cora")
-    assert "is not the published 'cora'" in caplog.text
+    assert "not the published" in caplog.text

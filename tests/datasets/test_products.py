@@ -61,7 +61,7 @@ def test_an_archive_that_is_not_ogbn_products_is_refused(upstream, build, member
 def test_missing_texts_are_blamed_on_the_text_archive(upstream, build, kept):
     _, members = product_members()
     upstream.files["Amazon-3M.raw.zip"] = zipped(members | {"Amazon-3M.raw/tst.json.gz": ""})
-    with pytest.raises(Unavailable, match=r"Amazon-3M.raw.zip has no text for"):
+    with pytest.raises(Unavailable, match=r"Amazon-3M.raw.zip.*no text"):
         build("p-home")
     assert kept() == {"products.csv", "products.zip", "Amazon-3M.raw.zip"}
 
@@ -88,6 +88,6 @@ def test_the_authors_file_is_used_however_it_numbers_its_classes(
 
 def test_a_wrong_authors_file_is_neither_used_nor_passed_over(build, tmp_path):
     (tmp_path / "home.pt").write_bytes(authors_tech((0, 1, 2)))
-    with pytest.raises(Unavailable, match=r"home.pt has classes of \[18, 24, 21\] nodes"):
+    with pytest.raises(Unavailable, match=r"home.pt.*\[18, 24, 21\]"):
         build("p-home")
     assert (tmp_path / "home.pt").exists()

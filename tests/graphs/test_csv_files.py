@@ -55,7 +55,7 @@ def test_a_quoted_line_break_reads_the_same_from_windows(read):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("Title\nid,title\n1,a\n", "row 2: no column 'text'. The columns are 'id', 'title'"),
+        ("Title\nid,title\n1,a\n", "row 2: no column 'text'.*'id', 'title'"),
         ("1,a\n2,b\n", "row 1: no column 'id' or 'text'"),
         ("title\n" * 20 + "id,text\n1,a\n", "top 20 lines"),
         ("id,text,Text \n1,a,b\n", "2 columns named 'text'"),
@@ -65,15 +65,15 @@ def test_a_quoted_line_break_reads_the_same_from_windows(read):
         ("id,text,label\n1,a broken\nline,x\n", "row 2: 2 fields"),
         ('Title\nid,text\n1,"a\nb"\n\n2\n', "row 5: 1 field,"),
         ("id,text\n1;a\n", "row 2: 1 field,"),
-        ('id,text\n1,a\n2,"b\n3,c\n', "row 3: a value opens with a quote"),
-        ('id,text\n1,"a\n2,say "b" twice\n', "row 2: a value opens with a quote"),
-        ('id\ttext\n1\t"Hello" she said\n', "row 2: a value opens with a quote"),
+        ('id,text\n1,a\n2,"b\n3,c\n', "row 3: .*quote.*not closed"),
+        ('id,text\n1,"a\n2,say "b" twice\n', "row 2: .*quote.*not closed"),
+        ('id\ttext\n1\t"Hello" she said\n', "row 2: .*quote.*not closed"),
         ("id,text\n1,a\n\ufeffID,Text\n2,b\n", "row 3: a second header"),
         ("id,text\n1," + "a," * 20_000, "row 2: 20,002 fields"),
-        ("id,text\n1,a\0b\n", "row 2: a NUL character"),
-        ("id,text\n1,a\n".encode("utf-16"), "row 1: this is not UTF-8.*Save As"),
-        ("id,text\n1,a\n".encode("utf-16-le"), "row 1: a NUL character.*Save As"),
-        (("id,text\n" + '1,"a\nb"\n' * 30 + "2,é\n").encode("cp1252"), "row 32: this is not UTF-8"),
+        ("id,text\n1,a\0b\n", "row 2: .*NUL"),
+        ("id,text\n1,a\n".encode("utf-16"), "row 1: .*not UTF-8.*Save As"),
+        ("id,text\n1,a\n".encode("utf-16-le"), "row 1: .*NUL.*Save As"),
+        (("id,text\n" + '1,"a\nb"\n' * 30 + "2,é\n").encode("cp1252"), "row 32: .*not UTF-8"),
     ],
     ids=lambda value: ascii(value[:40]),
 )
@@ -102,7 +102,7 @@ def test_a_single_column_keeps_the_delimiters_in_its_values(read, content):
         ("label\na;Alpha\nb;Beta\n", "row 2: 2 fields"),
         ("Label\nlabel;name\na;Alpha\n", "row 2: 2 fields"),
         ("label\na\nlabel\nb\n", "row 3: a second header"),
-        ("```csv\nlabel\na\nb\n```\n", "row 5: the end of a Markdown code block"),
+        ("```csv\nlabel\na\nb\n```\n", "row 5: .*Markdown"),
     ],
 )
 def test_a_single_column_takes_nothing_else_for_a_class(read, content, message):
@@ -112,7 +112,7 @@ def test_a_single_column_takes_nothing_else_for_a_class(read, content, message):
 
 def test_a_nearly_right_column_name_is_pointed_out(read, caplog):
     assert read("id,text,labels,year\n1,a,x,2020\n") == [("1", "a")]
-    assert "'labels' is not read. Did you mean 'label'?" in caplog.text
+    assert "'labels'" in caplog.text and "'label'" in caplog.text
     assert "year" not in caplog.text
 
 

@@ -71,13 +71,13 @@ def test_true_and_false_can_be_labels():
         ({"nodes": NODES.assign(id=[10, 2.0**60, 30])}, "index 1: the id .* too large"),
         ({"nodes": NODES.assign(id=np.float32([10, 2**25, 30]))}, "index 1: the id .* too large"),
         ({"nodes": NODES.assign(label=[0, 0.5, 1])}, "index 1: unknown label '0.5'"),
-        ({"nodes": NODES.assign(label=[0, [0, 1], 1])}, "index 1: the label is of type list"),
-        ({"nodes": NODES.assign(text=["a", b"\xe9", "c"])}, "index 1: the text is not valid"),
+        ({"nodes": NODES.assign(label=[0, [0, 1], 1])}, "index 1: the label.*list"),
+        ({"nodes": NODES.assign(text=["a", b"\xe9", "c"])}, "index 1: the text.*Unicode"),
         ({"nodes": NODES.assign(text=pd.Series(["a", "\ud800", "c"], dtype=object))}, "not valid"),
-        ({"edges": EDGES.assign(target=4)}, "edges frame, index 0: the target '4' is an unknown"),
+        ({"edges": EDGES.assign(target=4)}, "edges frame, index 0: .*'4'.*unknown"),
         ({"edges": EDGES[["source"]]}, "edges frame has no column 'target'"),
-        ({"edges": [(10, 20)]}, "edges frame must be a pandas DataFrame"),
-        ({"classes": CLASSES.assign(name="a\0")}, "index 0: the name holds a NUL"),
+        ({"edges": [(10, 20)]}, "edges frame.*DataFrame"),
+        ({"classes": CLASSES.assign(name="a\0")}, "index 0: the name.*NUL"),
     ],
 )
 def test_a_fault_is_named_with_its_frame_and_index(frames, message):

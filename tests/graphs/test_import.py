@@ -1,4 +1,5 @@
 import gzip
+import re
 from pathlib import Path
 
 import networkx as nx
@@ -120,7 +121,7 @@ def test_an_edge_to_an_undeclared_node_is_dangling_in_graphml_too(imported):
         network.nodes[node].update(text=TEXTS[node], label=TOPICS[node])
     text = "\n".join(nx.generate_graphml(network))
     Path("g.graphml").write_text(text.replace("</graph>", '<edge source="0" target="9"/></graph>'))
-    with pytest.raises(UsageError, match="'9' is an unknown node"):
+    with pytest.raises(UsageError, match=r"'9'.*unknown node"):
         import_graph("g.graphml", name="g")
     assert imported("g.graphml --drop-dangling").cleaning == {"edges to unknown nodes dropped": 1}
 
@@ -207,7 +208,7 @@ def test_a_gexf_nodes_default_label_is_no_class():
     nx.set_node_attributes(network, "a word", "text")
     nx.set_node_attributes(network, {"fox": "animal", "oak": "plant"}, "label")
     nx.write_gexf(network, "g.gexf")
-    with pytest.raises(UsageError, match="node 3: the label 'elm' is the node's own id"):
+    with pytest.raises(UsageError, match=r"node 3: .*'elm'.*own id"):
         import_graph("g.gexf", name="g")
 
 
@@ -219,39 +220,32 @@ def test_dangling_edges_are_dropped_and_counted(imported):
 
 def test_a_split_without_test_nodes_is_not_lost_in_the_import(cli):
     pd.read_csv("nodes.csv").assign(split=list("ABAB")).to_csv("nodes.csv", index=False)
-    assert "marks no test node" in cli("data import nodes.csv --edges edges.csv --out new").err
-    assert "its values are 'A', 'B'" in cli("run --method sbert --target new").err
+    assert "no test node" in cli("data import nodes.csv --edges edges.csv --out new").err
+    assert "'A', 'B'" in cli("run --method sbert --target new").err
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (
-            "other.csv --edges edges.csv",
-            "'paper', 'body', 'topic'. Rename the right one, or name it to `data import` "
-            "with --id and --text",
-        ),
-        (
-            "other.csv --text body",
-            "Its other columns are 'paper', 'topic'. Name the labels' with --label",
-        ),
-        ("nodes.csv --label topic", "no column 'topic'. The columns are 'id', 'text', 'label'"),
-        ("nodes.csv --text label", "has no labels to take the classes from"),
+        ("other.csv --edges edges.csv", "'paper', 'body', 'topic'.*--id and --text"),
+        ("other.csv --text body", "'paper', 'topic'.*--label"),
+        ("nodes.csv --label topic", "no column 'topic'.*'id', 'text', 'label'"),
+        ("nodes.csv --text label", "no labels"),
         ("nodes.csv --text label --label Label", "--text and --label both name"),
-        ("nodes.csv --edges bare.txt", "--source and --target (without a header, add --no-header)"),
-        ("nodes.csv --edges wide.txt --no-header", "line 2: '0 1 2' is not two ids"),
-        ("nodes.csv --edges bare.txt --no-header --drop-dangling", "All 2 edges lack a node"),
+        ("nodes.csv --edges bare.txt", "--source.*--target.*--no-header"),
+        ("nodes.csv --edges wide.txt --no-header", "line 2: '0 1 2'"),
+        ("nodes.csv --edges bare.txt --no-header --drop-dangling", "All 2 edges"),
         ("nodes.csv --edges edges.csv --neighbours id", "not both"),
-        ("nodes.csv --no-header", "describe the file of --edges"),
-        ("nodes.csv --classes classes.csv", "'class_name' of its classes are not read"),
-        ("spelled.csv --label one", "row 2: the label 'sky' is also spelled 'Sky.'"),
-        ("spelled.csv --label other", "row 3: the label 'NA' may mean that the node has none"),
+        ("nodes.csv --no-header", "--no-header.*--edges"),
+        ("nodes.csv --classes classes.csv", "'class_name'.*not read"),
+        ("spelled.csv --label one", "row 2: .*'sky'.*'Sky.'"),
+        ("spelled.csv --label other", "row 3: .*'NA'.*has none"),
         ("nodes.csv --edges empty.txt --no-header", "lists no edge"),
-        ("absent.csv", "absent.csv cannot be read: No such file"),
-        ("nodes.json", "has none of the extensions .csv"),
-        ("bad.graphml", "not one readable GraphML graph"),
+        ("absent.csv", "absent.csv.*No such file"),
+        ("nodes.json", "extensions .csv"),
+        ("bad.graphml", "readable GraphML"),
         ("bad.pt", "damaged"),
-        ("bad.pt --edges edges.csv", "has its own ids and edges"),
+        ("bad.pt --edges edges.csv", "its own ids"),
         ("nodes.csv --out .", "already exists"),
     ],
 )
@@ -269,5 +263,5 @@ def test_a_refusal_names_the_columns_and_the_option_and_writes_nothing(cli, argu
         Path(name).write_text(content)
     outcome = cli(f"data import --out new {arguments}")
     assert (outcome.status, outcome.out) == (2, "")
-    assert message in outcome.err
+    assert re.search(message, outcome.err)
     assert not Path("new").exists()

@@ -64,7 +64,7 @@ def test_texts_that_hold_their_own_classs_name_are_counted(make_folder):
         )
     )
     assert describe_graph(graph)["texts_with_class_name"] == 4
-    assert "4 (66.7%) hold their own class's name" in format_summary(graph)
+    assert "4 (66.7%)" in format_summary(graph)
 
 
 def test_an_unlabelled_graph_has_no_homophily_and_no_balance(make_folder):

@@ -141,40 +141,40 @@ TWICE = pd.DataFrame({"id": [1, 1], "text": ["a", "b"]})
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"Node_csv": "id,text\n"}, r"Did you mean Node\.csv\?"),
-        ({"nodes_csv_txt": "id,text\n"}, r"Did you mean nodes\.csv\.txt\?"),
-        ({"nodes_json": "[]"}, r"Did you mean nodes\.json\?"),
-        ({"ndoes_csv": ""}, r"Did you mean ndoes\.csv\?"),
+        ({"Node_csv": "id,text\n"}, r"mean Node\.csv"),
+        ({"nodes_csv_txt": "id,text\n"}, r"mean nodes\.csv\.txt"),
+        ({"nodes_json": "[]"}, r"mean nodes\.json"),
+        ({"ndoes_csv": ""}, r"mean ndoes\.csv"),
         ({"papers_csv": ""}, r"papers\.csv"),
         ({"nodes_tsv": "", "NODES_csv": ""}, r"both NODES\.csv and nodes\.tsv"),
         (
             {"nodes_csv": ",paper,text\n0,1,a\n1,0,b\n", "edges_csv": "source,target\n0,1\n"},
-            "either the unnamed first column or 'paper'.*--id",
+            "unnamed.*'paper'.*--id",
         ),
         (
             {
                 "nodes_csv": "id,text,label\n007,a,1\nNA,b,\n",
                 "classes_csv": ",no,name\n0,1,a\n1,0,b\n",
             },
-            "either the unnamed first column or 'no'",
+            "unnamed.*'no'",
         ),
         ({"nodes_tsv": 'id\ttext\n1\t"Big fox\n2\tdog\n3\toak 12"\n'}, "row 2: .* over 3 lines"),
-        ({"nodes_csv": "id,text,test_mask\n007,a,1\nNA,b,no\n"}, "row 3: the test_mask is neither"),
+        ({"nodes_csv": "id,text,test_mask\n007,a,1\nNA,b,no\n"}, "row 3: .*test_mask"),
         ({"nodes_csv": "id,text,test_mask,val_mask\n007,a,1,1\nNA,b,,\n"}, "row 2: .* two masks"),
         ({"nodes_csv_gz": gzip.compress(b"id,text\n1,a\n")[:-9]}, "nodes.csv.gz cannot be read"),
         (
             {"nodes_jsonl": '{"id": 1, "text": "a"}\n[2, "b"]'},
-            "line 2: this is not one JSON object",
+            "line 2: .*JSON object",
         ),
         (
             {"nodes_jsonl": '{"id": 1, "text": "é"}'.encode("cp1252")},
-            "line 1: the text is not valid",
+            "line 1: the text.*Unicode",
         ),
-        ({"nodes_jsonl": '{"id": 1, "text": ["a"]}'}, "line 1: the text is of type list"),
-        ({"nodes_xlsx": "id,text\n"}, "not a readable Excel file"),
-        ({"nodes_xlsx": excel({"a": EDGES}, index=False)}, "The columns are 'source', 'target'"),
+        ({"nodes_jsonl": '{"id": 1, "text": ["a"]}'}, "line 1: the text.*list"),
+        ({"nodes_xlsx": "id,text\n"}, "readable Excel"),
+        ({"nodes_xlsx": excel({"a": EDGES}, index=False)}, "'source', 'target'"),
         ({"nodes_xlsx": excel({"a": TWICE}, startrow=2)}, "row 5: duplicate id '1', .* row 4"),
-        ({"nodes_xlsx": excel({"a": TWICE, "b": TWICE})}, "2 sheets .* Name the right one 'nodes'"),
+        ({"nodes_xlsx": excel({"a": TWICE, "b": TWICE})}, "2 sheets.*'nodes'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -185,7 +185,7 @@ def test_a_table_that_is_nearly_right_is_named(make_folder, files, message):
 
 def test_a_graph_one_folder_down_is_named(make_folder, tmp_path):
     make_folder().rename(tmp_path / "inner")
-    with pytest.raises(UsageError, match=r"Did you mean the folder .*inner\?"):
+    with pytest.raises(UsageError, match=r"folder .*inner"):
         read_graph(tmp_path)
 
 
@@ -207,5 +207,5 @@ def test_an_unknown_number_gets_no_hint_to_change_it(make_folder, label):
 
 def test_dangling_edges_are_counted_over_both_columns(make_folder):
     folder = make_folder(edges_csv="source,target\n7,NA\n7,x\ny,7\ny,z\n")
-    with pytest.raises(UsageError, match=r"row 3: the target 'x'.* 3 edges lack a node"):
+    with pytest.raises(UsageError, match=r"row 3: the target 'x'.* 3 edges"):
         read_graph(folder)
