@@ -133,6 +133,13 @@ def test_a_large_file_that_is_packed_beyond_any_real_text_is_refused(refusal, lo
     assert "100 times" in refusal("nodes.csv.gz", gzip.compress(b"a\n" * 100_000))
 
 
+def test_a_gzipped_file_too_large_to_keep_unpacked_is_read_whole(make_folder, monkeypatch):
+    monkeypatch.setattr(limits, "_BLOCK_BYTES", 5)
+    monkeypatch.setattr(limits, "_KEPT_BYTES", 12)
+    nodes = gzip.compress(b'id,text\n007,"a\nb"\nNA,c\n')
+    assert read_graph(make_folder(nodes_csv=None, nodes_csv_gz=nodes)).texts == ("a\nb", "c")
+
+
 def test_a_text_that_parquet_stores_once_counts_each_time(refusal):
     texts = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), ["a" * 900_000])
     content = parquet({"id": np.arange(20_000), "text": texts})

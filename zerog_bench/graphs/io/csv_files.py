@@ -6,10 +6,10 @@ a stray quote, all in silence.
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import TextIOWrapper
-from itertools import chain, islice
+from itertools import accumulate, islice, pairwise
 from typing import BinaryIO, TextIO
 
 import numpy as np
@@ -50,7 +50,7 @@ class Header:
 
 def read_csv(content: BinaryIO, source: str, schema: Schema) -> StringTable:
     """Read the columns of `schema`, with rows numbered as a spreadsheet shows them."""
-    limits.check_lines(content, source, schema.limit, has_quotes=True)
+    content = limits.checked_lines(content, source, schema.limit, has_quotes=True)
     usual_limit = csv.field_size_limit(limits.VALUE_BYTES.most)
     try:
         # Bytes that are not UTF-8 come through as surrogates, so that their row can be named.
@@ -68,12 +68,12 @@ def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> S
     wanted = (*positions.values(), *candidates.values())
     columns: dict[int, list[pa.Array]] = {at: [] for at in wanted}
     numbers, widths, overflowing, count = [], [], [], 0
-    for first_row, rows in _chunks(stream, source, header):
-        cells = pc.utf8_trim_whitespace(rows.values)  # The stream has unified the line breaks.
-        starts, lengths = rows.offsets.to_numpy()[:-1], rows.value_lengths().to_numpy()
+    for first_row, fields, lengths in _chunks(stream, source, header):
+        cells = pc.utf8_trim_whitespace(fields)  # The stream has unified the line breaks.
+        starts = lengths.cumsum() - lengths
         filled = np.flatnonzero(pc.binary_length(cells))
-        row_of = np.repeat(np.arange(len(rows)), lengths)[filled]
-        last_filled = np.full(len(rows), -1)  # The last column with a value, for each row.
+        row_of = np.repeat(np.arange(len(lengths)), lengths)[filled]
+        last_filled = np.full(len(lengths), -1)  # The last column with a value, for each row.
         np.maximum.at(last_filled, row_of, filled - starts[row_of])
         kept = np.flatnonzero(last_filled >= 0)
         schema.limit.check(count := count + len(kept), source)
@@ -97,42 +97,46 @@ def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> S
     return table
 
 
-def _chunks(stream: TextIO, source: str, header: Header) -> Iterator[tuple[int, pa.ListArray]]:
-    """The rows under the header, in at least one chunk, each with the number of its first row."""
+def _chunks(
+    stream: TextIO, source: str, header: Header
+) -> Iterator[tuple[int, pa.Array, NDArray[np.int64]]]:
+    """The rows in at least one chunk: its first row's number, its cells, and each row's width."""
     lines = islice(stream, header.lines_above, None)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     first_row = header.row
     while True:
-        rows: list[list[str]] = []
-        size = 0
+        cells: list[str] = []  # A list for each row would keep the garbage collector busy.
+        widths = []
         try:
             for row in islice(reader, ROWS_AT_ONCE):
-                rows.append(row)
-                if (size := size + len(row)) > CELLS_AT_ONCE:
+                cells += row
+                widths.append(len(row))
+                if len(cells) > CELLS_AT_ONCE:
                     break
         except csv.Error:
             raise UsageError(
-                f"{source}, row {first_row + len(rows)}: a value opens with a quote that is not "
-                f"closed at its end, or not within the limit of {limits.VALUE_BYTES.most:,} "
+                f"{source}, row {first_row + len(widths)}: a value opens with a quote that is "
+                f"not closed at its end, or not within the limit of {limits.VALUE_BYTES.most:,} "
                 "characters. Put the whole value in quotes and double each quote inside it, as in "
                 '"""Hello"" she said".'
             ) from None
-        if not rows:
+        if not widths:
             return
-        limits.COLUMNS.check(max(map(len, rows)), source)
-        if first_row == header.row:
-            rows[0] = []  # The header, which is then dropped like a blank row.
-        text = "".join(chain.from_iterable(rows))
+        limits.COLUMNS.check(max(widths), source)
+        if first_row == header.row:  # The header is emptied, and then dropped like a blank row.
+            cells, widths[0] = cells[widths[0] :], 0
+        rows = (cells[start:end] for start, end in pairwise(accumulate(widths, initial=0)))
+        text = "".join(cells)
         if "\0" in text or (not text.isascii() and NOT_TEXT.search(text)):
             for number, row in enumerate(rows, first_row):
                 check_row_is_text(source, number, "".join(row))
         if header.delimiter == "\t" and "\t" in text:
             _check_no_swallowed_rows(source, first_row, rows)
-        yield first_row, pa.array(rows, pa.list_(STRING))
-        first_row += len(rows)
+        yield first_row, pa.array(cells, STRING), np.array(widths)
+        first_row += len(widths)
 
 
-def _check_no_swallowed_rows(source: str, first_row: int, rows: list[list[str]]) -> None:
+def _check_no_swallowed_rows(source: str, first_row: int, rows: Iterable[list[str]]) -> None:
     """Refuse a value that holds whole rows, as two quotes make in a TSV that quotes nothing."""
     for number, row in enumerate(rows, first_row):
         lines = "\t".join(row).split("\n")
@@ -195,7 +199,7 @@ def check_row_is_text(source: str, row: int, text: str) -> None:
 
 
 def _check_widths(
-    table: StringTable, header: Header, widths: NDArray[np.intc], overflowing: NDArray[np.bool_]
+    table: StringTable, header: Header, widths: NDArray[np.int64], overflowing: NDArray[np.bool_]
 ) -> None:
     """Refuse a row whose values may have slipped into other columns, or onto another line."""
     if not len(table):

@@ -20,8 +20,8 @@ from zerog_bench.graphs.io.table_files import open_input
 def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
     """Read a file of two ids on each line, with no header, and `#` or `%` before a comment."""
     with open_input(path) as stream:
-        limits.check_lines(stream, str(path), EDGES.limit)
-        text = TextIOWrapper(stream, "utf-8-sig", "surrogateescape").read()
+        content = limits.checked_lines(stream, str(path), EDGES.limit)
+        text = TextIOWrapper(content, "utf-8-sig", "surrogateescape").read()
     if found := NOT_TEXT.search(text):
         check_row_is_text(str(path), text.count("\n", 0, found.start()) + 1, found[0])
     # Where ids are hashtags, only a mark that stands alone starts a comment.

@@ -2,9 +2,9 @@
 
 import re
 import zipfile
-from collections.abc import Iterable
+from io import BytesIO
 from operator import itemgetter
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
     content = limits.in_memory(stream, source, limits.XML_BYTES)
     try:
         if content.read(2) == b"PK":  # The older .xls is no zip file, and has small sheets.
-            _check_size(zipfile.ZipFile(content), source)
+            content = _unpacked(zipfile.ZipFile(content), source)
         content.seek(0)
         with load_workbook(content) as workbook:
             book = {
@@ -52,26 +52,28 @@ def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
     return table
 
 
-def _check_size(archive: zipfile.ZipFile, source: str) -> None:
-    """Refuse too large a workbook. Calamine makes room for empty cells before a sheet's last."""
+def _unpacked(archive: zipfile.ZipFile, source: str) -> BytesIO:
+    """The workbook without compression, so that it is unpacked once, if it is within the limits."""
     parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
-    xml_bytes, cells = sum(part.file_size for part in parts), 0
+    xml_bytes, cells, content = sum(part.file_size for part in parts), 0, BytesIO()
     limits.XML_BYTES.check(xml_bytes, source)
-    for part in parts:
-        with archive.open(part) as stream:
-            blocks = limits.text_blocks(stream, source, limits.XML_BYTES, b">")
-            column, row = _last_column_and_row(blocks)
-        width = sum(26**at * (ord(letter) - 64) for at, letter in enumerate(reversed(column)))
-        cells += width * row
-        limits.WORKBOOK_CELLS.check(cells, f"{source}, where a sheet reaches {column}{row},")
+    with zipfile.ZipFile(content, "w") as unpacked:
+        for part in parts:
+            with archive.open(part) as stream, unpacked.open(part.filename, "w") as copy:
+                column, row = _copy_and_measure(stream, copy, source)
+            width = sum(26**at * (ord(letter) - 64) for at, letter in enumerate(reversed(column)))
+            cells += width * row  # Calamine makes room for the empty ones too.
+            limits.WORKBOOK_CELLS.check(cells, f"{source}, where a sheet reaches {column}{row},")
     # Short of memory, Calamine aborts the process. Asking for as much first raises MemoryError.
     np.empty(cells * _BYTES_PER_CELL + 3 * xml_bytes, np.uint8)
+    return content
 
 
-def _last_column_and_row(blocks: Iterable[bytes]) -> tuple[str, int]:
-    """How far a sheet's values reach. The size that it states may count empty cells."""
+def _copy_and_measure(stream: IO[bytes], copy: IO[bytes], source: str) -> tuple[str, int]:
+    """A sheet's last column and row with a value. The size that it states may count empty cells."""
     columns, last_row, tail = {b""}, 0, b""
-    for block in blocks:
+    for block in limits.text_blocks(stream, source, limits.XML_BYTES, b">"):
+        copy.write(block)
         if cells := _FILLED_CELL.findall(tail + block):
             columns.update(map(itemgetter(0), cells))
             last_row = max(last_row, *map(int, set(map(itemgetter(1), cells))))

@@ -5,15 +5,17 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from gzip import GzipFile
 from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, BinaryIO
 
 import numpy as np
 
 from zerog_bench.errors import UsageError
 
 _BLOCK_BYTES = 2**20
+_KEPT_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -86,13 +88,13 @@ def text_blocks(stream: IO[bytes], source: str, limit: Limit, ends: bytes) -> It
         yield block
 
 
-def check_lines(stream: IO[bytes], source: str, rows: Limit, *, has_quotes: bool = False) -> None:
-    """Refuse a text file of too many lines or too long a line, and otherwise rewind it.
+def checked_lines(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool = False) -> BinaryIO:
+    """A text file from its start, after refusing one of too many lines or too long a line.
 
     Counting lines is far quicker than parsing them. With `has_quotes`, as in CSV, a line break
     between two quotes does not count.
     """
-    lines, quotes_before = 0, 0
+    lines, quotes_before, unpacked = 0, 0, BytesIO()
     for block in text_blocks(stream, source, FILE_BYTES, b"\n\r"):
         codes = np.frombuffer(block, np.uint8)
         is_break = codes == ord("\n" if b"\n" in block else "\r")
@@ -104,4 +106,8 @@ def check_lines(stream: IO[bytes], source: str, rows: Limit, *, has_quotes: bool
         # Under a short table, Excel may save all of a sheet's 2**20 rows as blank lines.
         if lines > 2**20:
             rows.check(lines - 1, source)
-    stream.seek(0)
+        if isinstance(stream, GzipFile) and stream.tell() <= _KEPT_BYTES:
+            unpacked.write(block)  # So a file of ordinary size is unpacked only once.
+    whole = unpacked if unpacked.tell() == stream.tell() else stream
+    whole.seek(0)
+    return whole

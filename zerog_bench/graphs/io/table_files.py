@@ -43,7 +43,7 @@ def read_table(path: Path, schema: Schema) -> StringTable:
 
 
 def _read_json_lines(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
-    limits.check_lines(stream, source, schema.limit)
+    stream = limits.checked_lines(stream, source, schema.limit)
     rows, parse = {}, json.JSONDecoder().raw_decode  # `loads` takes twice as long for a short line.
     # Bytes that are not UTF-8 come through as surrogates, so that their line can be named.
     for number, line in enumerate(TextIOWrapper(stream, "utf-8-sig", "surrogateescape"), 1):
