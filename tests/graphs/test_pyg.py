@@ -90,13 +90,13 @@ def test_the_first_split_is_used_whatever_the_masks_shape(key, mask):
         ({"x": torch.zeros(4, 1)}, "4 nodes but 3 texts"),
         ({"edge_index": None}, "no edge_index"),
         ({"edge_index": torch.tensor([[0, 1], [1, 2], [2, 0]])}, r"shape \(3, 2\)"),
-        ({"edge_index": torch.tensor([[0, 1], [1, 3]])}, "edge 1: the target 'number 3' is an"),
-        ({"edge_index": torch.tensor([[0], [-1]])}, "edge 0: the target 'number -1' is an"),
+        ({"edge_index": torch.tensor([[0, 1], [1, 3]])}, "edge 1: the target 'number 3'"),
+        ({"edge_index": torch.tensor([[0], [-1]])}, "edge 0: the target 'number -1'"),
         ({"y": torch.tensor([0, 2, 1])}, "node 1: unknown class 2"),
         ({"y": torch.tensor([0, 0.5, 1])}, "node 1: unknown class 0.5"),
-        ({"y": torch.eye(3)}, "one class number for each"),
-        ({"test_mask": torch.tensor([0, 1, 2])}, "test_mask must hold true or false"),
-        ({"train_mask": FIRST, "test_mask": FIRST}, "node 1: it is in both train_mask and test"),
+        ({"y": torch.eye(3)}, "class number"),
+        ({"test_mask": torch.tensor([0, 1, 2])}, "test_mask.*true or false"),
+        ({"train_mask": FIRST, "test_mask": FIRST}, "node 1: .* two masks"),
     ],
 )
 def test_data_that_does_not_add_up_is_refused(changes, message):

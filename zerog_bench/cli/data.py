@@ -1,6 +1,7 @@
 """`zerog-bench data`."""
 
 import logging
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +9,10 @@ import typer
 
 from zerog_bench.cli.options import DataDir, GraphArgument, Plugins
 from zerog_bench.errors import Unavailable
+from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.io.downloads import fetch_files
 from zerog_bench.graphs.io.folder import check_is_free, write_graph
 from zerog_bench.graphs.io.importing import import_graph
-from zerog_bench.graphs.meaning import faults
 from zerog_bench.graphs.summary import format_summary
 from zerog_bench.graphs.types import Graph
 from zerog_bench.planning.catalog import Catalog, load_graph
@@ -37,7 +38,7 @@ def show(graph: GraphArgument, data_dir: DataDir = None, plugins: Plugins = None
 
 def _print_summary(graph: Graph) -> None:
     print(format_summary(graph))
-    for fault in filter(None, faults(graph)):
+    for fault in filter(None, astuple(faults(graph))):
         log.warning("%s", fault)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from zerog_bench.graphs.meaning import MISSING
+from zerog_bench.graphs.faults import MISSING
 from zerog_bench.graphs.types import UNLABELLED, Graph, TextGraph
 from zerog_bench.graphs.word_overlap import contained_texts, word_sets
 

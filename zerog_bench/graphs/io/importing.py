@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,29 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.assembly import assemble, joined, without_dangling
+from zerog_bench.graphs.faults import MISSING, class_fault, plain_spelling
+from zerog_bench.graphs.io import limits
+from zerog_bench.graphs.io.assembly import Metadata, assemble, joined
 from zerog_bench.graphs.io.edge_lists import edges_from_neighbours, read_edge_list
-from zerog_bench.graphs.io.layouts import (
+from zerog_bench.graphs.io.pyg import classes_of, edges_of, labels_of, metadata_of, nodes_of
+from zerog_bench.graphs.io.schemas import (
     CLASSES,
     EDGES,
     NODES,
-    Layout,
+    Schema,
     column_name,
     quoted,
     unread_columns,
 )
-from zerog_bench.graphs.io.networks import FORMATS, read_network
-from zerog_bench.graphs.io.pyg import assemble_data, classes_of, edges_of, labels_of, nodes_of
-from zerog_bench.graphs.io.sheets import (
+from zerog_bench.graphs.io.string_tables import (
     NEIGHBOURS,
     STRING,
-    Sheet,
-    as_meant,
+    StringTable,
+    normalised_keys,
     row_numbers,
 )
 from zerog_bench.graphs.io.table_files import READERS, extension, read_table
 from zerog_bench.graphs.io.torch_files import read_pyg
-from zerog_bench.graphs.meaning import MISSING, class_fault, plain_spelling
+from zerog_bench.graphs.io.xml_files import FORMATS, read_xml_graph
 from zerog_bench.graphs.types import Graph
 
 if TYPE_CHECKING:
@@ -44,7 +44,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _TABLES = (*READERS, ".txt")
-_WHOLE_GRAPHS = (*FORMATS, ".pt", ".pth")
+_PYG_FILES = (".pt", ".pth")
+_WHOLE_GRAPHS = (*FORMATS, *_PYG_FILES)
 
 
 def import_graph(
@@ -63,8 +64,27 @@ def import_graph(
     no_header: bool = False,
     drop_dangling: bool = False,
 ) -> Graph:
-    """The graph that `zerog-bench data import` would write. The keywords are its options."""
-    path = _checked(nodes, (*_TABLES, *_WHOLE_GRAPHS))
+    """Read the graph that `zerog-bench data import` would write. The keywords are its options.
+
+    Args:
+        nodes: A table of nodes, or a whole graph as GraphML, GEXF or `.pt`.
+        name: The graph's name in results and messages.
+        edges: A table of edges.
+        classes: A table like `classes.csv`. Without it, the labels are the classes' names.
+        id: The column of the nodes' ids. Each column has a graph folder's name by default.
+        text: The column of their texts, or several to join.
+        label: The column of their classes.
+        split: The column that holds `train`, `val` or `test`.
+        source: The column of one end of the edges.
+        target: The column of their other end.
+        neighbours: A column of lists of ids, in place of `edges`.
+        no_header: Whether `edges` is a plain list, with two ids on each line.
+        drop_dangling: Whether to drop and count edges to unknown nodes, and not refuse them.
+
+    Returns:
+        The graph. Nothing is written.
+    """
+    path = _path_of_type(nodes, (*_TABLES, *_WHOLE_GRAPHS))
     is_whole = extension(path) in _WHOLE_GRAPHS
     if is_whole and (edges or neighbours or id):
         raise UsageError(
@@ -78,47 +98,46 @@ def import_graph(
         raise UsageError("With --no-header, the edges have no columns for --source and --target.")
 
     texts = [text] if isinstance(text, str) else list(text)
-    text_parts = {"text" + f" {at + 1}" * bool(at): column for at, column in enumerate(texts)}
+    text_parts = {f"text {at + 1}" if at else "text": column for at, column in enumerate(texts)}
     named = {"id": id, **text_parts, "label": label, "split": split, NEIGHBOURS: neighbours}
-    layout = _with_options(NODES, named)
+    options = {part: "--text" if part in text_parts else f"--{part}" for part in named}
+    schema = _with_options(NODES, named, options)
     if texts:
-        layout = replace(layout, columns={k: v for k, v in layout.columns.items() if k != "title"})
+        schema = replace(schema, columns={k: v for k, v in schema.columns.items() if k != "title"})
     if not (id or edges or neighbours):
-        layout = replace(layout, required=layout.required[1:])  # The rows' numbers will do.
+        schema = replace(schema, required=schema.required[1:])  # The rows' numbers will do.
 
-    data = None
-    class_sheet = read_table(_checked(classes, _TABLES), CLASSES) if classes else None
-    if extension(path) in FORMATS:
-        node_sheet, edge_sheet = read_network(path, layout)
-    elif is_whole:
-        data = read_pyg(path)
-        node_sheet, edge_sheet, class_sheet = _sheets_of(data, path, layout, named, class_sheet)
-    else:
-        node_sheet = read_table(path, layout)
-        if "id" not in node_sheet.columns:
-            node_sheet = node_sheet.with_columns(id=row_numbers(len(node_sheet)))
-        edge_sheet = _edges(node_sheet, edges, {"source": source, "target": target}, no_header)
-    if len(texts) > 1:
-        node_sheet = node_sheet.with_columns(text=joined(*map(node_sheet.column, text_parts)))
-    if class_sheet is None:
-        class_sheet = _classes_from_labels(node_sheet)
-    dropped = Counter[str]()
-    if drop_dangling:
-        edge_sheet = without_dangling(edge_sheet, node_sheet, dropped)
-
-    sheets = node_sheet, edge_sheet, class_sheet
-    origin = f"imported from {os.fsencode(path.name).decode(errors='replace')}"
-    if data is not None:
-        graph = assemble_data(data, *sheets, name=name, origin=origin, dropped=dropped)
-    else:
-        graph = assemble(*sheets, name=name, origin=origin, cleaned_before=dropped)
+    metadata = Metadata(origin=f"imported from {os.fsencode(path.name).decode(errors='replace')}")
+    is_pyg = extension(path) in _PYG_FILES
+    with limits.naming_memory_errors(f"{path} and {edges}" if edges else path):
+        class_table = read_table(_path_of_type(classes, _TABLES), CLASSES) if classes else None
+        if is_pyg:
+            data = read_pyg(path)
+            node_table, class_table = _pyg_tables(data, path, schema, named, class_table)
+            edge_table = edges_of(data, node_table.column("id"), str(path))
+            metadata = metadata_of(data, metadata)
+        elif is_whole:
+            node_table, edge_table = read_xml_graph(path, schema)
+        else:
+            node_table = read_table(path, schema)
+            if "id" not in node_table.columns:
+                node_table = node_table.with_columns(id=row_numbers(len(node_table)))
+            edge_table = _edges(node_table, edges, {"source": source, "target": target}, no_header)
+        if len(texts) > 1:
+            node_table = node_table.with_columns(text=joined(*map(node_table.column, text_parts)))
+        if class_table is None:
+            class_table = _classes_from_labels(node_table)
+        tables = node_table, edge_table, class_table
+        graph = assemble(
+            *tables, name, metadata, drop_dangling=drop_dangling, count_reverses=not is_pyg
+        )
     # A graph folder would keep no trace of the columns that hold what the classes lack.
     if graph.unread_class_columns and (fault := class_fault(graph)):
         raise UsageError(fault)
     return graph
 
 
-def _checked(file: str | Path, extensions: Sequence[str]) -> Path:
+def _path_of_type(file: str | Path, extensions: Sequence[str]) -> Path:
     path = Path(file).expanduser()
     if path.is_dir():
         raise UsageError(f"{path} is a folder. Name the file in it.")
@@ -130,48 +149,54 @@ def _checked(file: str | Path, extensions: Sequence[str]) -> Path:
     return path
 
 
-def _with_options(layout: Layout, named: Mapping[str, str | None]) -> Layout:
-    """The columns that options name are required, and serve no other part by their usual name."""
+def _with_options(
+    schema: Schema, named: Mapping[str, str | None], options: dict[str, str]
+) -> Schema:
+    """The schema in which the named columns are required, and serve no other part by default."""
     chosen = {part: column for part, column in named.items() if column is not None}
-    options = {part: f"--{part.split()[0]}" for part in named}
     taken = {column_name(column): part for part, column in chosen.items() if part != "id"}
     for part, column in chosen.items():
         if part != "id" and (other := taken[column_name(column)]) != part:
             raise UsageError(f"{options[part]} and {options[other]} both name {quoted(column)}.")
     usual = {
         part: tuple(name for name in names if name not in taken or part == "id")
-        for part, names in layout.columns.items()
+        for part, names in schema.columns.items()
     }
     return replace(
-        layout,
+        schema,
         columns=usual | {part: (column,) for part, column in chosen.items()},
-        required=tuple(dict.fromkeys([*layout.required, *chosen])),
-        takes_index=layout.takes_index and not named.get("id"),
-        options=options | dict(layout.options),
+        required=tuple(dict.fromkeys([*schema.required, *chosen])),
+        takes_index=schema.takes_index and not named.get("id"),
+        options=options | dict(schema.options),
     )
 
 
 def _edges(
-    nodes: Sheet, file: str | Path | None, named: Mapping[str, str | None], no_header: bool
-) -> Sheet:
+    nodes: StringTable, file: str | Path | None, named: Mapping[str, str | None], no_header: bool
+) -> StringTable:
     if NEIGHBOURS in nodes.columns:
         return edges_from_neighbours(nodes)
     if not file:
         logger.warning("The graph has no edges, since neither --edges nor --neighbours is given.")
-        return Sheet(nodes.source, {}, ())
+        return StringTable(nodes.source, ())
     if no_header:
         return read_edge_list(Path(file).expanduser(), nodes)
-    return read_table(_checked(file, _TABLES), _with_options(EDGES, named))
+    schema = _with_options(EDGES, named, {part: f"--{part}" for part in named})
+    return read_table(_path_of_type(file, _TABLES), schema)
 
 
-def _sheets_of(
-    data: "Data", path: Path, layout: Layout, named: Mapping[str, str | None], given: Sheet | None
-) -> tuple[Sheet, Sheet, Sheet | None]:
-    """Nodes, edges and classes. The attributes of `data` are the nodes' columns."""
+def _pyg_tables(
+    data: "Data",
+    path: Path,
+    schema: Schema,
+    named: Mapping[str, str | None],
+    given: StringTable | None,
+) -> tuple[StringTable, StringTable | None]:
+    """The tables of nodes and classes. The attributes of `data` are the nodes' columns."""
     usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
-    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in layout.columns.items()}
+    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
     header, name = sorted(data.keys()), str(path)
-    positions = replace(layout, columns=names).find_columns(header, name)
+    positions = replace(schema, columns=names).find_columns(header, name)
     columns = {part: data[header[at]] for part, at in positions.items()}
     has_numbers = "label" in columns and np.asarray(columns["label"]).dtype.kind in "biuf"
     numbers = columns.pop("label") if has_numbers else None
@@ -180,24 +205,25 @@ def _sheets_of(
     are_named = "label" not in columns and (data.y is None or numbers is data.y)
     own = classes_of(data, name) if are_named else None
     if has_numbers:
-        labels = row_numbers(CLASSES.limit) if own is None else own.column("label")
+        labels = row_numbers(CLASSES.limit.most) if own is None else own.column("label")
         if given is not None and not pc.any(pc.is_in(labels, given.column("label"))).as_py():
-            labels = row_numbers(CLASSES.limit)
+            labels = row_numbers(CLASSES.limit.most)
         nodes = nodes.with_columns(label=labels_of(numbers, len(nodes), labels, name))
-    return nodes, edges_of(data, nodes.column("id"), name), own if given is None else given
+    return nodes, own if given is None else given
 
 
-def _classes_from_labels(nodes: Sheet) -> Sheet:
+def _classes_from_labels(nodes: StringTable) -> StringTable:
+    """One class for each label. A label that may be a slip or a missing value is refused."""
     if "label" not in nodes.columns:
         others = ", ".join(map(quoted, nodes.unread)) or "none"
         raise UsageError(
             f"{nodes.source} has no labels to take the classes from. Its other columns are "
             f"{others}. Name the labels' with --label, or give a table of classes with --classes."
         )
-    values = as_meant(nodes.column("label"))
+    values = normalised_keys(nodes.column("label"))
     labels = sorted(filter(None, pc.unique(values).to_pylist()))
     source = f"The label column of {nodes.source}"
-    CLASSES.check_size(len(labels), source)
+    CLASSES.limit.check(len(labels), source)
     # GEXF and Gephi's tables call a node's name its label, and give it the id by default.
     own_ids = {
         label
@@ -219,4 +245,4 @@ def _classes_from_labels(nodes: Sheet) -> Sheet:
             pc.index(values, label).as_py(),
             f"the label {quoted(label)} {doubt}, or list it as a class of its own in --classes.",
         )
-    return Sheet(source, {"label": pa.chunked_array([labels], STRING)}, labels, "label")
+    return StringTable(source, labels, "label", {"label": pa.chunked_array([labels], STRING)})

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.table_files import opened
+from zerog_bench.graphs.io import limits
+from zerog_bench.graphs.io.table_files import open_input
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data
@@ -23,8 +24,7 @@ _NUMPY = ["numpy.dtype", "numpy.ndarray"] + [
 
 
 class _NumpyObject:
-    """Keeps what a pickle says of a NumPy array, scalar or dtype, without making one: NumPy's own
-    constructors are not safe on a stranger's bytes."""
+    """A stand-in for a pickled array, scalar or dtype: NumPy is not safe on a stranger's bytes."""
 
     state: Any = None
 
@@ -36,7 +36,14 @@ class _NumpyObject:
 
 
 def read_pyg(path: str | Path) -> "Data":
-    """The one graph of a file: a `Data`, a dict of its attributes, or a collated dataset."""
+    """Read a `.pt` file without running code from it. Raises `UsageError` if that cannot be done.
+
+    Args:
+        path: Holds one graph, as a `Data`, a dict of its attributes, or a collated dataset.
+
+    Returns:
+        The graph's attributes as a torch-geometric `Data`, with its tensors on the CPU.
+    """
     import torch
     from torch.serialization import get_safe_globals, safe_globals
     from torch_geometric.data import Data
@@ -47,14 +54,15 @@ def read_pyg(path: str | Path) -> "Data":
     allowed += [(_NumpyObject, name) for name in _NUMPY]
     # On leaving, safe_globals removes what it was given, even if others had allowed it before.
     with safe_globals([one for one in allowed if one not in get_safe_globals()]):
-        with opened(Path(path)) as stream:
-            content = stream.read()
+        content = _content(Path(path))
         try:
             with warnings.catch_warnings(action="ignore"):
                 loaded = torch.load(BytesIO(content), map_location="cpu", weights_only=True)
         except MemoryError:
             raise
         except Exception as error:  # A damaged pickle may raise anything.
+            if "allocate memory" in str(error):  # PyTorch has no error class for this on a CPU.
+                raise MemoryError from None
             raise UsageError(f"{path} {_why_unreadable(content)}.") from error
     # A collated dataset is followed by the slices that part its graphs, unless it has only one.
     match loaded:
@@ -70,8 +78,17 @@ def read_pyg(path: str | Path) -> "Data":
     return data
 
 
+def _content(path: Path) -> bytes:
+    """All of the file, if it is within the limit. It may be a zip file of compressed parts."""
+    with open_input(path) as stream:
+        content = limits.in_memory(stream, str(path), limits.FILE_BYTES)
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(content) as archive:
+        limits.FILE_BYTES.check(sum(part.file_size for part in archive.infolist()), str(path))
+    return content.getvalue()
+
+
 def _plain(value: Any) -> Any:
-    """With NumPy's arrays and scalars of numbers, strings or objects made from their bytes."""
+    """The value, with each `_NumpyObject` in it made into an array, a list or a scalar."""
     match value:
         case list() | tuple():
             return [_plain(item) for item in value]

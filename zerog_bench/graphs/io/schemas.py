@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io import limits
 
 logger = logging.getLogger(__name__)
 
@@ -15,40 +16,35 @@ _INDEX_NAMES = ("", "unnamed: 0")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class Schema:
     """The columns of one table, and the most rows that it may have."""
 
     kind: str
+    """What the rows are, and the name of the table's file."""
     columns: Mapping[str, tuple[str, ...]]
     """For each part of the graph, the names that its column may have. The first one found wins."""
     required: tuple[str, ...]
-    limit: int
+    limit: limits.Limit
     takes_index: bool = False
     """The unnamed first column that pandas writes may stand in for the first of `columns`."""
     options: Mapping[str, str] = field(default_factory=dict)
     """The options of `data import` that name the columns."""
-
-    def check_size(self, rows: int, source: str) -> None:
-        if rows > self.limit:
-            raise UsageError(
-                f"{source} has more than {self.limit:,} rows, the limit for {self.kind}. "
-                "Use a part of the graph."
-            )
 
     def name_of(self, part: str) -> str:
         """The usual name of a part's column, or the one that an option gave."""
         return (*self.columns[part], part)[0]
 
     def missing(self, header: Sequence[object]) -> list[str]:
+        """The required parts that have no column in `header`."""
         found = self.positions(header)
         return [part for part in self.required if part not in found]
 
     def distance(self, cells: Sequence[object]) -> tuple[int, bool]:
-        """Least for the row that was meant as the header. A row with one value may be a title."""
+        """How far a row is from being the header. A row with one value may be a title."""
         return len(self.missing(cells)), sum(cell != "" for cell in cells) < 2
 
     def why_not_header(self, header: Sequence[object]) -> str:
-        """Names the missing columns, those that are there, and the way out."""
+        """A message that names the missing columns, those that are there, and the way out."""
         missing = self.missing(header)
         names = " or ".join(repr(self.name_of(part)) for part in missing)
         there = ", ".join(quoted(str(cell).strip()) for cell in header[:50]) or "none"
@@ -57,7 +53,8 @@ class Layout:
         return f"no column {names}. The columns are {there}. Rename the right one{by_option}."
 
     def find_columns(self, header: Sequence[object], source: str) -> dict[str, int]:
-        """The position in `header` of each column that is read."""
+        """`positions`, after refusing a faulty header and warning of nearly right names."""
+        limits.COLUMNS.check(len(header), source)
         if self.missing(header):
             raise UsageError(f"{source} has {self.why_not_header(header)}")
         names, positions = list(map(column_name, header)), self.positions(header)
@@ -75,6 +72,7 @@ class Layout:
         return positions
 
     def positions(self, header: Sequence[object]) -> dict[str, int]:
+        """The position in `header` of each part's column."""
         names, positions = list(map(column_name, header)), {}
         for part, accepted in self.columns.items():
             if there := [name for name in map(column_name, accepted) if name in names]:
@@ -84,19 +82,16 @@ class Layout:
             return {key: 0, **positions}
         return positions
 
-    def rivals(self, header: Sequence[object]) -> dict[str, int]:
-        """Where the index stands in: the unread columns, which other tables may mean instead."""
-        positions = self.positions(header)
-        if (
-            positions.get(next(iter(self.columns))) != 0
-            or column_name(header[0]) not in _INDEX_NAMES
-        ):
+    def key_candidates(self, header: Sequence[object]) -> dict[str, int]:
+        """The positions of the unread columns, if pandas' index stands in for the key."""
+        positions, key = self.positions(header), next(iter(self.columns))
+        if positions.get(key) != 0 or column_name(header[0]) not in _INDEX_NAMES:
             return {}
-        unread = unread_columns(header, positions)
+        unread = set(unread_columns(header, positions))
         return {name: at for at, cell in enumerate(header) if (name := str(cell).strip()) in unread}
 
 
-NODES = Layout(
+NODES = Schema(
     kind="nodes",
     columns={
         "id": ("id",),
@@ -109,22 +104,22 @@ NODES = Layout(
         "test_mask": ("test_mask",),
     },
     required=("id", "text"),
-    limit=10_000_000,
+    limit=limits.NODE_ROWS,
     takes_index=True,
     options={"id": "--id", "text": "--text"},
 )
-EDGES = Layout(
+EDGES = Schema(
     kind="edges",
     columns={"source": ("source",), "target": ("target",)},
     required=("source", "target"),
-    limit=200_000_000,
+    limit=limits.EDGE_ROWS,
     options={"source": "--source", "target": "--target (without a header, add --no-header)"},
 )
-CLASSES = Layout(
+CLASSES = Schema(
     kind="classes",
     columns={"label": ("label",), "name": ("name",), "description": ("description",)},
     required=("label",),
-    limit=10_000,
+    limit=limits.CLASS_ROWS,
     takes_index=True,
 )
 

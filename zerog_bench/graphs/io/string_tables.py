@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.layouts import Layout, column_name, unread_columns
+from zerog_bench.graphs.io.schemas import Schema, column_name, unread_columns
 
 STRING = pa.large_string()
 NEIGHBOURS = "neighbours"
@@ -20,29 +21,30 @@ NEIGHBOURS = "neighbours"
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """Trimmed strings, empty where a value is missing, and how to point the user to a row."""
+class StringTable:
+    """Columns of trimmed strings, empty where a value is missing, and the names of their rows."""
 
     source: str
-    columns: Mapping[str, pa.ChunkedArray]
+    """The file or frame, as a message names it."""
     rows: Any
     """What the user calls each row: its number, or its label in a frame's index."""
     row_word: str = "row"
+    columns: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     unread: tuple[str, ...] = ()
     """The names of the table's other columns."""
-    rivals: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
+    key_candidates: Mapping[str, pa.ChunkedArray] = field(default_factory=dict)
     """Those columns, where the table's key is the unnamed index that pandas wrote."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def column(self, name: str) -> pa.ChunkedArray:
-        """An optional column that is absent reads as empty."""
+        """The column of that name. An optional one that is absent reads as empty."""
         if name in self.columns:
             return self.columns[name]
         return pa.chunked_array([pa.repeat(pa.scalar("", STRING), len(self))])
 
-    def with_columns(self, **columns: pa.ChunkedArray) -> "Sheet":
+    def with_columns(self, **columns: pa.ChunkedArray) -> "StringTable":
         return replace(self, columns={**self.columns, **columns})
 
     def row(self, position: int) -> str:
@@ -51,8 +53,13 @@ class Sheet:
     def error(self, position: int, cause: str) -> UsageError:
         return UsageError(f"{self.source}, {self.row(position)}: {cause}")
 
+    def refuse(self, is_wrong: pa.ChunkedArray, cause: str) -> None:
+        """Raise the error for the first row that is wrong, if there is one."""
+        if (position := pc.index(is_wrong, True).as_py()) >= 0:
+            raise self.error(position, cause)
 
-def tidy(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+
+def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     """Trim each string and spell its line breaks one way. Missing values become empty."""
     strings = pc.utf8_trim_whitespace(strings.cast(STRING).fill_null(""))
     if pc.any(pc.match_substring(strings, "\r")).as_py():
@@ -60,41 +67,46 @@ def tidy(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     return strings if isinstance(strings, pa.ChunkedArray) else pa.chunked_array([strings])
 
 
-def sheet_from_frame(frame: pd.DataFrame, layout: Layout, source: str) -> Sheet:
-    """Read a pandas frame. A named index counts as a column."""
-    if not isinstance(frame, pd.DataFrame):
-        raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
-    layout.check_size(len(frame), source)
-    frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
-    place = Sheet(source, {}, frame.index, "index")
-    present = set(map(column_name, frame.columns))
-    levels = [name for name in frame.index.names if name and column_name(name) not in present]
-    frame = frame.reset_index(levels) if levels else frame
-    return sheet_from_columns(list(frame), lambda at: frame.iloc[:, at], place, layout)
-
-
-def sheet_from_columns(
-    header: Sequence[object], column_at: Callable[[int], pd.Series], place: Sheet, layout: Layout
-) -> Sheet:
-    """`place` with the columns of `layout`, which alone are asked for."""
-    positions = layout.find_columns(header, place.source)
-    columns = {name: as_strings(column_at(at), name, place) for name, at in positions.items()}
-    rivals = {}
-    for name, at in layout.rivals(header).items():
+def table_from_columns(
+    header: Sequence[object],
+    column_at: Callable[[int], pd.Series],
+    table: StringTable,
+    schema: Schema,
+) -> StringTable:
+    """Fill a table that has only its rows' names. Only columns that are needed are asked for."""
+    positions = schema.find_columns(header, table.source)
+    columns = {name: as_strings(column_at(at), name, table) for name, at in positions.items()}
+    candidates = {}
+    for name, at in schema.key_candidates(header).items():
         with suppress(UsageError):  # A column of vectors, say, is no key.
-            rivals[name] = as_strings(column_at(at), name, place)
-    return replace(place, columns=columns, unread=unread_columns(header, positions), rivals=rivals)
+            candidates[name] = as_strings(column_at(at), name, table)
+    unread = unread_columns(header, positions)
+    return replace(table, columns=columns, unread=unread, key_candidates=candidates)
 
 
-def check_no_second_header(sheet: Sheet, header: Sequence[object], layout: Layout) -> None:
-    """Files joined end to end repeat their header, which must not become a node or a class."""
-    rows = np.arange(len(sheet))
-    for name, at in layout.positions(header).items():
-        values = pc.utf8_lower(pc.utf8_ltrim(sheet.columns[name].take(rows), "\ufeff"))
+def table_from_records(
+    records: Sequence[Mapping[str, Any]], table: StringTable, schema: Schema
+) -> StringTable:
+    """Fill a table that has only its rows' names, from one dictionary for each row."""
+    header = list(dict.fromkeys(chain.from_iterable(records)))
+    return table_from_columns(
+        header if records else list(map(schema.name_of, schema.required)),
+        # As objects, since integers with a gap would become floats.
+        lambda at: pd.Series([record.get(header[at]) for record in records], dtype=object),
+        table,
+        schema,
+    )
+
+
+def check_no_second_header(table: StringTable, header: Sequence[object], schema: Schema) -> None:
+    """Refuse a row that repeats the header, as files that were joined end to end have."""
+    rows = np.arange(len(table))
+    for name, at in schema.positions(header).items():
+        values = pc.utf8_lower(pc.utf8_ltrim(table.columns[name].take(rows), "\ufeff"))
         rows = rows[pc.equal(values, column_name(header[at])).to_numpy()]
         if not len(rows):
             return
-    raise sheet.error(rows[0], "a second header. Remove one of the two.")
+    raise table.error(rows[0], "a second header. Remove one of the two.")
 
 
 def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -105,7 +117,7 @@ def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.coalesce(pc.if_else(is_exact, numbers, None).cast(pa.int64()).cast(STRING), strings)
 
 
-def as_meant(keys: pa.ChunkedArray) -> pa.ChunkedArray:
+def normalised_keys(keys: pa.ChunkedArray) -> pa.ChunkedArray:
     """Ids or labels without what programs change unseen: a number's form, and Unicode's."""
     return whole_numbers(pc.utf8_normalize(keys, "NFC"))
 
@@ -114,7 +126,7 @@ def row_numbers(count: int) -> pa.ChunkedArray:
     return pa.chunked_array([np.arange(count)]).cast(STRING)
 
 
-def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
+def as_strings(values: pd.Series, name: str, table: StringTable) -> pa.ChunkedArray:
     """A column of any type as strings. 7 and 7.0 are both `7`: a gap turns integers to floats."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
@@ -123,14 +135,14 @@ def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
     kind = pd.api.types.infer_dtype(values, skipna=True)
     if kind in ("string", "integer", "floating"):
         # What Arrow cannot convert at once is taken one by one, and then either read or named.
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        with suppress(pa.ArrowInvalid, TypeError, NotImplementedError, OverflowError, UnicodeError):
             column = pa.array(values, from_pandas=True)
             if kind != "floating":
-                return tidy(column)
+                return trimmed(column)
             exact_below = 2 ** (np.finfo(column.type.to_pandas_dtype()).nmant + 1)
             whole = column.cast(pa.int64())
             if (pc.max(pc.abs(whole)).as_py() or 0) < exact_below:
-                return tidy(whole)
+                return trimmed(whole)
     # Floats keep their own width, which says how large a whole number they hold exactly.
     cells = values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     strings = []
@@ -138,8 +150,8 @@ def as_strings(values: pd.Series, name: str, place: Sheet) -> pa.ChunkedArray:
         try:
             strings.append("" if missing else _as_string(cell))
         except ValueError as error:
-            raise place.error(position, f"the {name} {error}") from None
-    return tidy(pa.array(strings, STRING))
+            raise table.error(position, f"the {name} {error}") from None
+    return trimmed(pa.array(strings, STRING))
 
 
 def _list_as_json(cell: Any) -> Any:
