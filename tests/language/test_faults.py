@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import signal
 import threading
 
@@ -194,6 +195,26 @@ def test_ctrl_c_keeps_the_calls_under_way_and_starts_no_other(
         ask(service, 30)
     signal.signal(signal.SIGINT, before)
     assert (len(service.requests), len(saved())) == (under_way[-1] + 1, kept)
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["terminal", "run alone"])
+def test_a_worker_saves_its_calls_before_ctrl_c_ends_the_run(service, start, send):
+    may_answer = threading.Event()
+
+    def hold(number):
+        if number == 8:
+            send(process.pid, signal.SIGINT)
+        if number:
+            may_answer.wait(60)
+
+    service.on_request = hold
+    line = f"run --method llm --target beta --set llm.url={service.url} --set llm.model=small"
+    process = start(line, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert any("Ctrl-C again" in line for line in process.stderr)
+    threading.Timer(0.5, may_answer.set).start()
+    errors = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert len(service.requests) == len(saved()) == 9
 
 
 @pytest.mark.parametrize("at_once", [1, 8])

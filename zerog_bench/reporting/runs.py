@@ -96,7 +96,7 @@ class Runs:
         if rate := statistics.fmean(record.scores[scope].abstention for record in self.finished):
             notes.append(Note(f"Abstained on {rate:.3g}% of the nodes, which count as wrong."))
         elif unusable >= 1:
-            notes.append(Note(f"{unusable:.0f}% of the language model's replies named no class."))
+            notes.append(Note(f"{unusable:.0f}% of the language model's replies gave no answer."))
         if any(record.listing.development_graph for record in self.finished):
             text = "Optimistic: the method was developed on the target."
             notes.append(Note(text, severity="caveat"))

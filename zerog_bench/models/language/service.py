@@ -19,6 +19,7 @@ from zerog_bench.models.language.replies import Reply, read_reply, reply_path, w
 from zerog_bench.models.language.responses import Fault
 from zerog_bench.system.console import progress_bar
 from zerog_bench.system.files import write_text
+from zerog_bench.system.relay import finishing_on_interrupt
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +116,11 @@ class Service:
         """Only the pool's threads call, so that Ctrl-C, which lands in this one, loses no reply."""
         first, *rest = missing
         at_once, found = min(concurrency(), len(missing)), {}
-        with closing(Client(self.url)) as client, progress_bar("asking", len(missing)) as advance:
+        with (
+            closing(Client(self.url)) as client,
+            progress_bar("asking", len(missing)) as advance,
+            finishing_on_interrupt("Waiting for the calls that are under way."),
+        ):
             pool = ThreadPoolExecutor(at_once)
             try:
                 for batch, share in (([first], 1), (rest, at_once)):
