@@ -13,9 +13,7 @@ from hypothesis import HealthCheck, settings
 from upstream_server import mirror, real_upstream, upstream  # noqa: F401
 
 from zerog_bench import write_graph
-from zerog_bench.execution.local import DebugExecutor, LocalExecutor
 from zerog_bench.graphs.toy import TOPICS, toy_graph
-from zerog_bench.plugins.reads import loaded_modules
 from zerog_bench.plugins.registry import registry
 
 settings.register_profile(
@@ -52,35 +50,14 @@ def private_folders(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def fresh_registry(monkeypatch, tmp_path_factory):
+    """Each test starts as a new process would: without the plugins of the tests before it."""
     monkeypatch.setattr(sys, "path", list(sys.path))
-    # A job that runs in this process depends on every module that is loaded in it. So the tests'
-    # own are hidden, and those that a test wrote are unloaded after it.
-    tests = str(Path(__file__).parent)
-    monkeypatch.setattr(
-        "zerog_bench.plugins.code.loaded_modules",
-        lambda: {
-            file: name for file, name in loaded_modules().items() if not file.startswith(tests)
-        },
-    )
-    monkeypatch.setattr("zerog_bench.plugins.reads._reads", {})
+    monkeypatch.setattr("zerog_bench.identity.watching._reads", {})
     yield
     registry.cache_clear()
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(tmp_path_factory.getbasetemp())):
             del sys.modules[name]
-
-
-@pytest.fixture(autouse=True)
-def serial_runs_in_process(request, monkeypatch):
-    """A worker takes seconds to import PyTorch, so only tests marked `workers` start one for a
-    serial run. The others run as under --debug, and can then patch what a job calls."""
-
-    def executor(device, precision, token_budget, jobs):
-        if jobs == 1 and not request.node.get_closest_marker("workers"):
-            return DebugExecutor(device, precision, token_budget)
-        return LocalExecutor(device, precision, token_budget, jobs)
-
-    monkeypatch.setattr("zerog_bench.api.LocalExecutor", executor)
 
 
 @pytest.fixture(scope="session")
@@ -155,14 +132,17 @@ def _arguments(line, more):
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, request):
     """Runs a command in this process. Arguments after the first are not split."""
     from zerog_bench.cli import main
 
     def call(line, *more):
         capsys.readouterr()
+        arguments, mark = _arguments(line, more), request.node.get_closest_marker("debug")
+        if mark and mark.args != (False,) and arguments[:1] == ["run"]:
+            arguments.append("--debug")
         with pytest.raises(SystemExit) as ended:
-            main(_arguments(line, more))
+            main(arguments)
         registry.cache_clear()
         return Outcome(ended.value.code, *capsys.readouterr())
 

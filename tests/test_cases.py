@@ -6,6 +6,8 @@ import pytest
 
 from zerog_bench import import_graph, load_graph, read_graph
 
+pytestmark = pytest.mark.debug
+
 
 @pytest.fixture
 def case(shared, monkeypatch):

@@ -9,6 +9,8 @@ import pytest
 
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER
 
+pytestmark = pytest.mark.debug
+
 TRAINED = ("zerog", "ofa", "dgi", "graphcl", "graphmae", "gcn", "gat")
 SMALL = " ".join(
     [

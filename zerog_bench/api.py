@@ -9,16 +9,17 @@ import pandas as pd
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.execution import sweep
 from zerog_bench.execution.dry_run import dry_run
-from zerog_bench.execution.local import DebugExecutor, LocalExecutor
+from zerog_bench.execution.local import InProcessExecutor, LocalExecutor
 from zerog_bench.execution.slurm import Slurm, SlurmExecutor
 from zerog_bench.graphs.io.downloads import download_size
+from zerog_bench.identity.fingerprint import live_mark
 from zerog_bench.planning.catalog import Catalog, GraphRef
 from zerog_bench.planning.cells import Request
 from zerog_bench.planning.settings import default_settings
 from zerog_bench.planning.suite import as_list, read_suite
 from zerog_bench.plugins.registry import registry
 from zerog_bench.reporting import results_frame, write_report
-from zerog_bench.system.hardware import device_names
+from zerog_bench.system.hardware import choose_hardware, device_names
 
 KINDS = ("methods", "tasks", "transforms", "datasets", "suites", "tables")
 
@@ -44,12 +45,37 @@ def run(
     slurm: Slurm | None = None,
     dry_run: bool = False,
     rerun: bool = False,
+    reuse: bool = False,
     debug: bool = False,
 ) -> pd.DataFrame:
-    """Do what `zerog-bench run` does, and return the requested cells' rows of `results.csv`.
+    """Do what `zerog-bench run` does. A failed cell raises nothing: see its `status`.
 
-    `settings` holds what `--set` would, such as `{"zerog.max_steps": 20}`. A failed cell raises
-    nothing: see its `status`. With `dry_run`, the rows are the planned cells and their states.
+    A method that is not built in runs in this process, with whatever state it holds, and is
+    computed again on every call unless `reuse` is set.
+
+    Args:
+        suite: A suite's name or file. By default `quick`.
+        out: The results folder. By default `results/SUITE`.
+        methods: Only these methods or labels.
+        targets: Only these targets, as names, paths or `Graph` objects.
+        sources: With `targets`, these define the splits outright.
+        seeds, task, shots, transforms: In place of the suite's.
+        settings: What `--set` would hold, such as `{"zerog.max_steps": 20}`.
+        max_test_nodes: Score one fixed sample of this many nodes.
+        data_dir: The folder of graphs and downloads.
+        device: `auto`, `cpu`, `cuda`, or GPUs as in `cuda:0,cuda:1`.
+        precision: Of the encoder: `auto`, `fp32` or `bf16`.
+        token_budget: The tokens whose activations a training step holds in memory.
+        jobs: Worker processes for each device.
+        slurm: Send the fits to a cluster.
+        dry_run: Only plan the cells.
+        rerun: Compute finished cells again, also those of built-in methods.
+        reuse: Keep the results of your own code while their files and settings are unchanged. With
+            it you vouch that nothing else in this process bears on them.
+        debug: Run the built-in methods in this process too.
+
+    Returns:
+        The requested cells' rows of `results.csv`. With `dry_run`, the cells and their states.
     """
     request = Request(
         suite=suite,
@@ -66,6 +92,7 @@ def run(
         data_dir=data_dir,
         precision=precision,
         rerun=rerun,
+        live=live_mark(reuse),
     )
     if dry_run:
         return preview(request, device)
@@ -93,7 +120,7 @@ def executor_for(
     if debug:
         if slurm or jobs != 1 or len(device_names(device, precision)) > 1:
             raise UsageError("--debug runs one job at a time in this process, on one device.")
-        return DebugExecutor(device, precision, token_budget)
+        return InProcessExecutor(choose_hardware(device, precision, token_budget)[0])
     if slurm is None:
         return LocalExecutor(device, precision, token_budget, jobs)
     if jobs != 1:

@@ -19,6 +19,11 @@ class Inapplicable(Exception):
     """Raised by a method for a cell that it cannot serve. The cell is skipped, with exit 0."""
 
 
+def quoted(value: str, most: int = 60) -> str:
+    """A user's value as a message shows it: short, with invisible characters spelled out."""
+    return repr(value if len(value) <= most else value[:most] + "...")
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> UsageError:
     """The error for a name that does not exist, with the nearest one that does."""
     names = sorted(known)

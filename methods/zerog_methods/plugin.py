@@ -1,5 +1,7 @@
 """Registers the built-in methods."""
 
+from dataclasses import replace
+
 from zerog_bench import MethodSpec, hookimpl
 from zerog_methods import (
     attune,
@@ -18,4 +20,5 @@ from zerog_methods import (
 @hookimpl
 def zerog_methods() -> list[MethodSpec]:
     families = (dgi, graphcl, graphmae, similarity, ofa, zerog, attune, llm, supervised, links)
-    return [spec for family in families for spec in family.SPECS]
+    # None of them reads a file, except through a setting.
+    return [replace(spec, files=()) for family in families for spec in family.SPECS]

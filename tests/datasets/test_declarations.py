@@ -11,7 +11,7 @@ from zerog_bench import DatasetSpec, Expected, Unavailable, load_graph, read_gra
 from zerog_bench.graphs.toy import toy_graph
 from zerog_bench.results.store import Store
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 
 TOY = toy_graph("toy", ["law", "music"])
 SIZES = {"nodes": TOY.num_nodes, "classes": 2}

@@ -11,6 +11,8 @@ from torch_geometric.data import Data
 
 from zerog_bench import UsageError, import_graph, read_graph
 
+pytestmark = pytest.mark.debug
+
 TEXTS = ["Rye bread", "Onion soup", "A comet", "The moon"]
 TOPICS = ["food", "food", "sky", "sky"]
 PAIRS = [(0, 1), (1, 2), (2, 3)]

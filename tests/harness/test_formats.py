@@ -15,6 +15,7 @@ from zerog_bench.results.store import Store
 FORMAT_1 = Path(__file__).with_name("format-1")
 EVERY_METHOD = Path(__file__).with_name("format-1-open")
 WITH_PLUGIN = Path(__file__).with_name("format-1-plugin")
+FORMAT_2 = Path(__file__).with_name("format-2")
 COLUMNS_OF_FORMAT_1 = (
     "method,label,settings,sources,target,seed,status,accuracy,macro_f1,fit_seconds,epoch_seconds,"
     "predict_seconds,trainable_parameters,total_parameters,scope,scored_nodes,accuracy_test,"
@@ -92,6 +93,41 @@ def test_a_saved_fit_of_format_1_still_predicts(cli):
     assert set(pd.read_csv("answers.csv").prediction) == {"finance"}
 
 
+def test_format_2_opens_whole():
+    records = {record.stem: record for record in Store(FORMAT_2 / "out").records()}
+    for path in FORMAT_2.glob("out/records/*.json"):
+        assert holds(records[path.stem].model_dump(mode="json"), json.loads(path.read_bytes()))
+    then = pd.read_csv(FORMAT_2 / "out/results.csv", keep_default_na=False, dtype=str)
+    now = zerog_bench.load_results(FORMAT_2 / "out")
+    assert list(now)[: len(then.columns)] == list(then)
+    assert list(now.fingerprint) == list(then.fingerprint)
+    assert list(now.score) == list(map(float, then.score))
+    assert len(now) == 3
+
+
+def test_a_run_keeps_format_2s_built_in_results_and_computes_a_plugins_again(cli, workdir):
+    shutil.copytree(FORMAT_2, workdir, dirs_exist_ok=True)
+    assert (
+        "(1 done)"
+        in cli("run --out out --target beta --method text-cosine --task link --dry-run").out
+    )
+    # That release did not see all of a plugin's inputs.
+    assert "2 of 2 cells to run" in cli(f"{RUN} --seed 0 --seed 1").err
+    assert len(list(Path("out/replaced").glob("*.json"))) == 2
+    assert list(zerog_bench.load_results("out").status) == ["ok"] * 3
+
+
+def test_the_saved_fits_of_format_2_still_predict(cli, workdir):
+    shutil.copytree(FORMAT_2, workdir, dirs_exist_ok=True)
+    assert cli("predict beta --plugin keeps.py --fit fit --out answers.csv").status == 0
+    assert set(pd.read_csv("answers.csv").prediction) == {"finance"}
+    answers = zerog_bench.predict("beta", fit="zerog-fit")
+    assert (
+        answers.prediction == np.repeat(["music", "medicine", "finance", "law"], 12)
+    ).mean() > 0.8
+
+
+@pytest.mark.debug
 @pytest.mark.usefixtures("workdir")
 def test_a_field_that_a_later_release_adds_damages_no_record(cli, plugin, calls):
     line = f"run --out out --target beta {plugin('guess')}"

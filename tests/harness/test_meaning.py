@@ -11,7 +11,7 @@ import zerog_bench
 from zerog_bench import DatasetSpec, Expected, Unavailable, UsageError
 from zerog_bench.graphs.toy import toy_graph
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 
 TEXTS = ["bake the soup", "garlic in the oven", "a comet in orbit", "the moon and a star"]
 THAI = ["การอบขนมปัง", "ต้มซุปมะเขือเทศ 2", "ดวงจันทร์ของดาวพฤหัสบดี", "ดาวหาง."]

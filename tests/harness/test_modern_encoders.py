@@ -16,6 +16,8 @@ from zerog_bench import Context, UsageError
 from zerog_bench.graphs.toy import TOPICS
 from zerog_bench.system.hardware import Hardware
 
+pytestmark = pytest.mark.debug
+
 TEXTS = ["star", "bake the soup in an oven", "goal " * 100, "https://example.com/law.png", "star"]
 FAMILIES = ["modernbert", "qwen3", "llama", "gpt2"]
 CHAT = "{% for m in messages %}music {{ m['content'] }} {% endfor %}court"

@@ -11,7 +11,7 @@ from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import Request, plan_cells
 from zerog_methods.supervised import GATSettings
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 
 
 def cells(**request):

@@ -8,7 +8,7 @@ import pytest
 
 import zerog_bench
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 
 RUN = "run --out out --source alpha --target beta"
 

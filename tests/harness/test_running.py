@@ -13,7 +13,7 @@ from zerog_bench.graphs.toy import toy_graph
 from zerog_bench.models.encoder.network import Network
 from zerog_bench.results.store import Store
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 
 RUN = "run --out out --source alpha --target beta"
 

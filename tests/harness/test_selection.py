@@ -195,7 +195,6 @@ def test_what_cannot_be_chosen_is_refused(run, grid, message):
         run(grid)
 
 
-@pytest.mark.workers
 def test_zerog_chooses_in_a_worker_as_it_would_run_alone(workdir, tiny_encoder):
     (workdir / "s.toml").write_text("""
         splits = [{ target = "gamma", sources = ["alpha", "beta"] }]

@@ -250,6 +250,8 @@ FAULTY = """
 from dataclasses import replace
 from zerog_bench import *
 
+pytestmark = pytest.mark.debug
+
 class Own:
     def __init__(self, graph, context):
         self.target = {target}

@@ -12,7 +12,7 @@ import pytest
 import zerog_bench
 from zerog_bench.results.store import Store
 
-pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.workers]
+pytestmark = pytest.mark.usefixtures("workdir")
 
 RUN = "run --device cpu --out out --source alpha --target beta"
 

@@ -11,7 +11,7 @@ import zerog_bench
 import zerog_datasets
 from zerog_bench.plugins.registry import registry
 
-pytestmark = pytest.mark.usefixtures("real_upstream")
+pytestmark = [pytest.mark.usefixtures("real_upstream"), pytest.mark.debug]
 METHODS = ["llm", "llm-gnn", "llm-bp", "attune-llm"]
 RECORDED = {f"{method}.model": "recorded:gpt-3.5-turbo" for method in METHODS}
 

@@ -16,6 +16,8 @@ from zerog_bench.models.language.messages import Question
 from zerog_bench.models.language.responses import Fault
 from zerog_bench.models.language.service import Service
 
+pytestmark = pytest.mark.debug
+
 RUN = "run --out out --target alpha --method llm"
 NODES = 36
 

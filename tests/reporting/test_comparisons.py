@@ -7,6 +7,8 @@ import pytest
 
 import zerog_bench
 
+pytestmark = pytest.mark.debug
+
 FIRST_20 = {"masks": {"all": np.arange(100) < 20}, "sample": {"size": 20, "scope": "all"}}
 
 

@@ -8,6 +8,8 @@ import pytest
 import zerog_bench
 from zerog_bench import UsageError
 
+pytestmark = pytest.mark.debug
+
 
 def notes_of(latex):
     found = re.search(r"\\raggedright\n(.*)\n\\end\{minipage\}", latex, re.DOTALL)

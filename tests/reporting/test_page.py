@@ -8,6 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from zerog_bench import build_tables
 
+pytestmark = pytest.mark.debug
+
 BOARD = ".board:visible"
 HOSTILE = '</script><img src=x onerror="window.hit=1"> & {{ 7*7 }} <b>'
 

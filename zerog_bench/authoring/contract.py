@@ -13,13 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from zerog_bench.errors import Inapplicable, UsageError
-from zerog_bench.execution.method import MethodRun, described
+from zerog_bench.execution.method import Checkpoints, MethodRun, described
 from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.graphs.toy import TOPICS, toy_graph
 from zerog_bench.graphs.types import Graph, SupervisedTarget, Target, TextGraph
 from zerog_bench.models.language.messages import Question
 from zerog_bench.models.language.replies import Reply
-from zerog_bench.planning.fingerprints import named_files
+from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_service
 from zerog_bench.planning.settings import Overrides
 from zerog_bench.planning.suite import Suite, as_list
@@ -135,7 +135,8 @@ class _ContractCheck:
         overrides = Overrides(settings)
         short = {"max_steps": _STEPS} if "max_steps" in spec.settings.model_fields else {}
         self.config = overrides.configure(spec, overrides.apply(Suite()), short | dict(spec.fixed))
-        named_files(spec, self.config.settings)
+        self.config.fetch_declared_files()
+        self.files = input_digests(self.config)
         self.hardware = choose_hardware(device, "fp32")[0]
         self.encoder = self.config.encoder_files()
         asks = isinstance(self.config.settings, LanguageModelSettings)
@@ -235,11 +236,14 @@ class _ContractCheck:
         if not (self.fitted.reports.loops or self.first.reports.loops):
             return
 
-        def answer(checkpoints: Path, checkpoint_type: type[Checkpoint]) -> Any:
+        planned = planned_fingerprint(self.config, {}, self.encoder, self.files)
+
+        def answer(folder: Path, checkpoint_type: type[Checkpoint]) -> Any:
             run = self._start()
             run.context.checkpoint_type = checkpoint_type
-            run.fit(self.sources, checkpoints / "fit")
-            return run.predict(self.target, None, checkpoints / "predict", self.call).result
+            run.fit(self.sources, Checkpoints(folder / "fit", planned))
+            checkpoints = Checkpoints(folder / "predict", planned)
+            return run.predict(self.target, None, checkpoints, self.call).result
 
         with TemporaryDirectory() as folder:
             unbroken = answer(Path(folder), _AfterFirstStep)

@@ -14,9 +14,11 @@ from zerog_bench.cli.options import (
     Precision,
     Sources,
 )
+from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.prediction import classify, output, projection
+from zerog_bench.prediction.fits import FitRequest
 from zerog_bench.system.console import stderr
 
 Seed = Annotated[int, Option(help="Of the fit.")]
@@ -47,18 +49,15 @@ def predict(
     register(*plugins or ())
     output.check_destination(out)
     destination = out.absolute()  # The method may change the working folder.
-    frame = classify.predict(
-        graph,
+    request = FitRequest(
         method=method,
         sources=source or (),
         settings=parse_assignments(assignments or ()),
-        fit=fit,
-        allow_old_fit=allow_old_fit,
         seed=seed,
-        data_dir=data_dir,
         device=device,
         precision=precision,
     )
+    frame = classify.classify(graph, request, Catalog(data_dir), fit, allow_old_fit)
     output.write_predictions(frame, destination)
     stderr.print(f"Wrote {len(frame):,} predictions to {out}.")
 
@@ -79,15 +78,12 @@ def tsne(
 ) -> None:
     """Draw a graph's nodes and classes with t-SNE, without and with ZeroG."""
     register(*plugins or ())
-    paths = projection.tsne(
-        graph,
-        out,
+    request = FitRequest(
         method=method,
         sources=source or (),
         settings=parse_assignments(assignments or ()),
         seed=seed,
-        data_dir=data_dir,
         device=device,
         precision=precision,
     )
-    print(*paths, sep="\n")
+    print(*projection.draw_projection(graph, out, request, Catalog(data_dir)), sep="\n")

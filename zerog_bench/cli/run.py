@@ -129,31 +129,33 @@ def _format_plan(plan: pd.DataFrame) -> str:
     rows = []
     # The columns of a task and a transform are left out where they have nothing to say.
     axes = [name for name in ("shots", "transform") if any(plan[name])]
-    axes = ["task"] * any(plan.task != DEFAULT_TASK) + axes
-    asks = any(plan.calls != 0)
+    if any(plan.task != DEFAULT_TASK):
+        axes.insert(0, "task")
+    calls = ["calls"] if any(plan.calls != 0) else []
     for cell in plan.itertuples():
         settings = (f"{k}={v}" for k, v in cell.changed.items() if not isinstance(v, dict))
         row: tuple[Any, ...] = (cell.label, " ".join(settings), cell.sources, cell.target)
         row += (*(getattr(cell, axis) for axis in axes), cell.seed, cell.fit)
-        row += ("unknown" if cell.calls is None else cell.calls,) * asks
+        if calls:
+            row += ("unknown" if cell.calls is None else cell.calls,)
         rows.append([*("-" if value in (None, "") else value for value in row), cell.state])
-    headers = ["method", "settings", "sources", "target", *axes, "seed", "fit"]
-    headers += ["calls"] * asks + ["state"]
+    headers = ["method", "settings", "sources", "target", *axes, "seed", "fit", *calls, "state"]
     left = plan[plan.state != "done"]
     return (
         f"{tabulate(rows, headers, disable_numparse=True)}\n\n"
         f"{len(plan)} cells ({len(plan) - len(left)} done), with "
         f"{plan.fit.nunique()} fits on sources ({left.fit.nunique()} to do).\n\n"
-        f"{_format_calls(list(plan.calls)) * asks}"
+        f"{_format_calls(list(plan.calls)) if calls else ''}"
         f"{_format_downloads({k: v for files in plan.downloads for k, v in files.items()})}"
     )
 
 
 def _format_calls(calls: Sequence[int | None]) -> str:
-    known = [f"at most {sum(filter(None, calls)):,}"] * any(calls)
-    unknown = [f"an unknown number for {calls.count(None)} of the cells"] * (None in calls)
+    parts = [f"at most {sum(filter(None, calls)):,}"] if any(calls) else []
+    if None in calls:
+        parts.append(f"an unknown number for {calls.count(None)} of the cells")
     return (
-        f"Calls to a language model: {', and '.join(known + unknown)}. "
+        f"Calls to a language model: {', and '.join(parts)}. "
         "A cached reply is not asked for again.\n\n"
     )
 

@@ -7,12 +7,13 @@ import pandas as pd
 from zerog_bench.errors import Unavailable
 from zerog_bench.execution.sweep import open_store
 from zerog_bench.graphs.io.downloads import missing_files
+from zerog_bench.identity.comparison import describe
 from zerog_bench.models.encoder.files import DOWNLOAD_BYTES, find_encoder
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import Request, plan_cells
+from zerog_bench.planning.cells import PlannedCell, Request
 from zerog_bench.planning.language_models import declared_replies
-from zerog_bench.planning.preparation import PreparedCell, prepare_cells
+from zerog_bench.planning.preparation import prepare_cells
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.results.record import Record
@@ -27,54 +28,54 @@ def dry_run(request: Request) -> pd.DataFrame:
     rows = []
     # A record of format 1 has another file name until a run upgrades it.
     stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
-    prepared_cells = prepare_cells(plan_cells(request, catalog), catalog)
-    for prepared in prepared_cells:
-        cell, fit_key = prepared.cell, prepared.planned.fit_key
-        state = _state(prepared, stored.get(cell.key), request)
+    cells = prepare_cells(request, catalog)
+    for planned in cells:
+        cell, fit_key = planned.cell, planned.fit_key
+        state = _state(planned, stored.get(cell.key), request)
         rows.append(
             {
                 "method": cell.method,
-                "label": prepared.planned.listing.label,
+                "label": planned.listing.label,
                 "changed": cell.changed | cell.open_choices,
                 "sources": "+".join(cell.sources),
                 "target": cell.target,
                 "seed": cell.seed,
                 "fit": fits.setdefault(fit_key, len(fits) + 1) if cell.sources else None,
                 "state": state,
-                "downloads": _downloads(prepared, catalog),
+                "downloads": _downloads(planned, catalog),
                 "task": cell.task,
                 "shots": cell.shots,
                 "transform": cell.transform,
-                "calls": 0 if state == "done" or prepared.inapplicable else _most_calls(prepared),
+                "calls": 0 if state == "done" or planned.inapplicable else _most_calls(planned),
             }
         )
-    for reason in dict.fromkeys(filter(None, (one.inapplicable for one in prepared_cells))):
+    for reason in dict.fromkeys(filter(None, (one.inapplicable for one in cells))):
         log.warning("%s", reason)
     return pd.DataFrame(rows, dtype=object)
 
 
-def _state(prepared: PreparedCell, record: Record | None, request: Request) -> str:
-    precision = request.named_precision
-    if prepared.inapplicable:
+def _state(planned: PlannedCell, record: Record | None, request: Request) -> str:
+    if planned.inapplicable:
         return "skipped"
-    if prepared.is_done(record, precision):
+    if planned.is_done(record):
         return "to do" if request.rerun else "done"
     if not record or record.status != "ok":
         return record.status if record else "to do"
-    if prepared.unavailable:
+    if planned.unavailable:
         return "unchecked"
-    return f"stale: {', '.join(prepared.changes(record, precision))}"
+    return f"stale: {describe(planned.changes(record))}"
 
 
-def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None]:
+def _downloads(planned: PlannedCell, catalog: Catalog) -> dict[str, int | None]:
     """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
-    cell = prepared.cell
+    cell = planned.cell
     files = [file for name in (cell.target, *cell.sources) for file in catalog.downloads(name)]
-    if replies := declared_replies(prepared.planned.config, cell.target):
+    if replies := declared_replies(planned.config, cell.target):
         files += missing_files([replies.file], catalog.data_dir)
+    files += missing_files(planned.config.spec.downloads, catalog.data_dir)
     sizes = {file.name: file.size for file in files}
-    config = prepared.planned.config
-    for name in () if prepared.encoder else config.encoders:
+    config = planned.config
+    for name in () if planned.encoder else config.encoders:
         try:
             find_encoder(name, download=False, trust_remote_code=config.trust_remote_code)
         except Unavailable:
@@ -82,14 +83,14 @@ def _downloads(prepared: PreparedCell, catalog: Catalog) -> dict[str, int | None
     return sizes
 
 
-def _most_calls(prepared: PreparedCell) -> int | None:
+def _most_calls(planned: PlannedCell) -> int | None:
     """To a live language model. None where the method or the size of the target does not tell."""
-    cell, config = prepared.cell, prepared.planned.config
+    cell, config = planned.cell, planned.config
     if not (
-        isinstance(config.settings, LanguageModelSettings) and isinstance(prepared.replies, Service)
+        isinstance(config.settings, LanguageModelSettings) and isinstance(planned.replies, Service)
     ):
         return 0
-    graph, dataset = prepared.graphs.get(cell.target), registry().datasets.specs.get(cell.target)
+    graph, dataset = planned.graphs.get(cell.target), registry().datasets.specs.get(cell.target)
     sizes = graph.facts if graph else dataset.expected if dataset else None
     if sizes is None:
         return None

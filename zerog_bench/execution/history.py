@@ -56,4 +56,4 @@ def _command(request: Request) -> list[str]:
     for option, values in options.items():
         for value in values:
             words += [f"--{option}", value.name if isinstance(value, Graph) else str(value)]
-    return words + ["--rerun"] * request.rerun
+    return [*words, "--rerun"] if request.rerun else words

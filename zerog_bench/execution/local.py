@@ -1,4 +1,4 @@
-"""Runs jobs on this machine: in a worker process for each slot, or with `--debug` in this one."""
+"""Runs jobs on this machine: in a worker process for each slot, or in this one."""
 
 import logging
 from collections import deque
@@ -9,18 +9,18 @@ from multiprocessing.connection import wait
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import Outcome, run_job
-from zerog_bench.execution.transport import worker_key
+from zerog_bench.execution.transport import warn_of_live_jobs, worker_key
 from zerog_bench.execution.worker import Worker, WorkerFailed
-from zerog_bench.system.hardware import HardwareRequest, choose_hardware, device_names
+from zerog_bench.system.hardware import Hardware, HardwareRequest, choose_hardware, device_names
 
 log = logging.getLogger(__name__)
 
 
-class DebugExecutor:
-    """Runs one job after another in this process, where a debugger can stop in them."""
+class InProcessExecutor:
+    """Runs one job after another in this process, with all of its state and its debugger."""
 
-    def __init__(self, device: str, precision: str, token_budget: int | None) -> None:
-        self._hardware = choose_hardware(device, precision, token_budget)[0]
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
         for job in jobs:
@@ -31,6 +31,8 @@ class DebugExecutor:
 
 
 class LocalExecutor:
+    """Runs jobs in workers. With a single one, a live job runs in this process instead."""
+
     def __init__(self, device: str, precision: str, token_budget: int | None, jobs: int) -> None:
         if jobs < 1:
             raise UsageError("--jobs must be at least 1.")
@@ -42,7 +44,14 @@ class LocalExecutor:
         ]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        live = [job for job in jobs if job.is_live] if len(self._hardware) == 1 else []
+        yield from self._in_workers([job for job in jobs if not (live and job.is_live)])
+        if live:
+            yield from InProcessExecutor(self._hardware[0].choose()).run(live)
+
+    def _in_workers(self, jobs: Sequence[Job]) -> Iterator[Job]:
         """Yield each job as it ends. One that another run holds is put off, then waited for."""
+        warn_of_live_jobs(jobs)
         queue = deque((job, False) for job in jobs)
         slots = [_Slot(hardware) for hardware in self._hardware]
         try:

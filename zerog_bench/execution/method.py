@@ -1,10 +1,11 @@
 """How the harness calls a method: seeded, timed, watched, and off standard output."""
 
 import json
+import logging
 import shutil
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import chdir, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
@@ -13,24 +14,37 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from zerog_bench.graphs.types import Graph, Target, TextGraph
+from zerog_bench.identity.code import Code
+from zerog_bench.identity.comparison import describe
+from zerog_bench.identity.fingerprint import Fingerprint
 from zerog_bench.models.encoder.files import EncoderFiles
 from zerog_bench.models.encoder.vocabulary import vocabulary_of
-from zerog_bench.planning.fingerprints import named_paths
-from zerog_bench.planning.settings import MethodConfig
-from zerog_bench.plugins.code import Code
+from zerog_bench.models.language.model import Recording, Responder
+from zerog_bench.planning.fingerprints import input_paths
+from zerog_bench.planning.settings import MethodConfig, as_json, training_settings
 from zerog_bench.plugins.context import Context, Reports, seed_everything
-from zerog_bench.plugins.language_model import Recording, Responder
-from zerog_bench.plugins.reads import reads_of, unwatched
 from zerog_bench.plugins.specs import Settings, resolve
-from zerog_bench.system.files import cache_dir, write_text
+from zerog_bench.system.files import write_text
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.secrets import redact
+
+log = logging.getLogger(__name__)
 
 G = TypeVar("G", bound=TextGraph)
 
 
 @dataclass(frozen=True)
+class Checkpoints:
+    """Where one fit or prediction keeps its checkpoints, and what they must have been made with."""
+
+    folder: Path
+    fingerprint: Fingerprint
+
+
+@dataclass(frozen=True)
 class Phase:
+    """What came of one fit or prediction."""
+
     result: Any
     seconds: float
     reports: Reports
@@ -59,27 +73,21 @@ class MethodRun:
             hardware=hardware,
             metered=metered,
             replies=replies,
+            files=config.declared_files,
         )
         self.method: Any = None
         self.reads_edges = config.spec.reads_edges(config.settings)
         vocabulary = vocabulary_of(encoder) if encoder else None
         # One target is often asked for several times in a row.
         self._unknown_texts = vocabulary and lru_cache(maxsize=1)(vocabulary.unknown_texts)
-        self._reads = reads_of(config.code.provider)
-        self._reads.start_job()
-        # The fingerprint covers these in other ways.
-        self._known = [
-            *named_paths(config.spec, config.settings).values(),
-            cache_dir() / "embeddings",
-            cache_dir() / "encoders",
-        ]
-        self._known += [files.folder for files in encoder.with_further] if encoder else []
-        self._read_before_resuming: dict[str, str] = {}
+        self._inputs = list(input_paths(config).values())
+        self._resumed: list[Fingerprint] = []
+        self._code.reads.start_job()
         # A module is imported once, so a change of folder in it could hold for one job only.
-        with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._reads.watching():
+        with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._code.reads.watching():
             self.implementation = resolve(self.spec.implementation)
-        config.code.check_loaded(self.spec.name)
-        self.files_read()  # This hashes the modules before the user has time to edit them.
+        self._code.check_loaded(self.spec.name)
+        self._code.hash_modules()
         _set_up(hardware)
         if metered:
             _warm_up(hardware)
@@ -90,26 +98,27 @@ class MethodRun:
                 import_module("zerog_bench.models.encoder.loading")
                 import_module("zerog_bench.models.encoder.trainable")
 
-    def fit(self, sources: Sequence[Graph], checkpoints: Path | None = None) -> Phase:
+    def fit(self, sources: Sequence[Graph], checkpoints: Checkpoints | None = None) -> Phase:
         readable = list(map(self.readable, sources))
-        return self._phase(lambda: self._build().fit(readable), checkpoints)
+        settings = training_settings(self.spec, as_json(self._settings))
+        return self._phase(lambda: self._build().fit(readable), checkpoints, settings)
 
     def load(self, folder: Path) -> Phase:
         phase = self._phase(lambda: self._build().load(folder))
-        self._reads.forget([folder])
+        self._code.reads.forget([folder])
         return phase
 
     def predict(
         self,
         target: Target,
         settings: Settings | None = None,
-        checkpoints: Path | None = None,
+        checkpoints: Checkpoints | None = None,
         call: str = "predict",
     ) -> Phase:
         if settings is not None and self.spec.prediction_settings:
             self.method.settings = settings
-        target = self.readable(target)
-        return self._phase(lambda: getattr(self.method, call)(target), checkpoints)
+        target, values = self.readable(target), as_json(settings or self._settings)
+        return self._phase(lambda: getattr(self.method, call)(target), checkpoints, values)
 
     def readable(self, graph: G) -> G:
         """The graph as the method gets it: a text of unknown tokens says nothing, and is empty."""
@@ -118,42 +127,53 @@ class MethodRun:
             return graph
         return replace(graph, texts=tuple("" if text in unknown else text for text in graph.texts))
 
-    def files_read(self, others: Iterable[Code] = ()) -> dict[str, str]:
-        """What the method, and a task's or transform's code, have read so far."""
-        self._reads.forget(self._known)
-        return self._read_before_resuming | self._code.read(code.provider for code in others)
+    def completed(self, planned: Fingerprint, others: Sequence[Code] = ()) -> Fingerprint:
+        """`planned`, with what the method and a task's or transform's code have read so far."""
+        for earlier in self._resumed:
+            planned = planned.with_reads_of(earlier)
+        self._code.reads.forget(self._inputs)
+        return self._code.completed(planned, others)
 
     def _build(self) -> Any:
         self.method = self.implementation(self._settings, self.context)
         return self.method
 
-    def _phase(self, call: Callable[[], Any], checkpoints: Path | None = None) -> Phase:
+    def _phase(
+        self,
+        call: Callable[[], Any],
+        checkpoints: Checkpoints | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> Phase:
         context = self.context
-        context.begin(checkpoints, self._resume(checkpoints) if checkpoints else lambda: None)
+        if checkpoints:
+            context.begin(checkpoints.folder, self._resume(checkpoints, settings or {}))
+        else:
+            context.begin()
         seed_everything(context.seed)
-        with redirect_stdout(sys.stderr), self._reads.watching():
+        with redirect_stdout(sys.stderr), self._code.reads.watching():
             start = context.clock.now()
             result = call()
             return Phase(result, context.clock.now() - start, context.reports)
 
-    def _resume(self, checkpoints: Path) -> Callable[[], None]:
-        """Drop checkpoints whose inputs have changed. The result notes the inputs of new ones."""
-        self._known.append(checkpoints)
-        file = checkpoints / "read.json"
+    def _resume(self, checkpoints: Checkpoints, settings: Mapping[str, Any]) -> Callable[[], None]:
+        """Drop checkpoints that no longer hold. The result notes the fingerprint of new ones."""
+        file, planned = checkpoints.folder / "fingerprint.json", checkpoints.fingerprint
+        if planned.encoder:
+            planned = planned.model_copy(update={"precision": self.context.hardware.precision})
         try:
-            read = json.loads(file.read_bytes())
-        except (OSError, ValueError):
-            read = None
-        if read is None or self._code.changed(read):
-            shutil.rmtree(checkpoints, ignore_errors=True)
+            content, stored_settings = json.loads(file.read_bytes())
+            stored = Fingerprint.model_validate(content)
+        except (OSError, ValueError, TypeError):
+            shutil.rmtree(checkpoints.folder, ignore_errors=True)
         else:
-            self._read_before_resuming |= read
-
-        def note_inputs() -> None:
-            with unwatched():
-                write_text(file, json.dumps(self.files_read()))
-
-        return note_inputs
+            if changes := self._code.changes(stored, planned, (stored_settings, settings)):
+                log.info("The checkpoint is out of date (%s), and is dropped.", describe(changes))
+                shutil.rmtree(checkpoints.folder)
+            else:
+                self._resumed.append(stored)
+        return lambda: write_text(
+            file, json.dumps([self.completed(planned).model_dump(), settings])
+        )
 
 
 def described(error: BaseException) -> str:

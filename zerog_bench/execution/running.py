@@ -3,7 +3,6 @@
 import errno
 import shutil
 import threading
-import traceback
 from collections.abc import Collection, Sequence
 from contextlib import chdir
 from dataclasses import replace
@@ -12,24 +11,23 @@ from enum import Enum, auto
 import numpy as np
 from filelock import Timeout
 
-from zerog_bench.errors import Inapplicable, Unavailable, UsageError
+from zerog_bench.errors import Inapplicable, UsageError
 from zerog_bench.execution.jobs import Job
-from zerog_bench.execution.method import MethodRun, Phase
+from zerog_bench.execution.method import Checkpoints, MethodRun, Phase
+from zerog_bench.execution.records import new_record, record_of_error
 from zerog_bench.execution.selection import select
 from zerog_bench.execution.task import TaskRun, answering_call
-from zerog_bench.planning.fingerprints import completed, named_files
-from zerog_bench.planning.preparation import PreparedCell
-from zerog_bench.planning.settings import as_json
-from zerog_bench.plugins.language_model import Recording
-from zerog_bench.plugins.reads import reads_of
+from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.models.language.model import Recording
+from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.planning.fingerprints import input_digests
 from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Record, Selection, Training
-from zerog_bench.system.files import atomic, digest, write_text
+from zerog_bench.system.files import atomic, write_text
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import PeakMemory
 from zerog_bench.system.spreadsheet import to_csv
 from zerog_bench.tasks.base import Evaluation
-from zerog_bench.version import package_versions
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -55,46 +53,46 @@ def run_job(job: Job, hardware: Hardware, wait: bool = True) -> Outcome:
         return Outcome.HELD
     with lock, chdir(job.working_folder):
         job.current_cell_file.unlink(missing_ok=True)
-        left = sorted(job.unfinished(), key=lambda prepared: prepared.cell.target)
+        left = sorted(job.unfinished(), key=lambda planned: planned.cell.target)
         outcome = _run_cells(job, left, hardware) if left else Outcome.FINISHED
         job.current_cell_file.unlink(missing_ok=True)
     return outcome
 
 
-def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcome:
+def _run_cells(job: Job, left: list[PlannedCell], hardware: Hardware) -> Outcome:
     from torch import AcceleratorError
 
     first, store = left[0], job.store
     cell, failed = first.cell, False
     try:
         _check_unchanged(first)
-        for provider in {code.provider for one in left for code in one.planned.task.codes}:
-            reads_of(provider).start_job()
+        for code in (code for one in left for code in one.task.codes):
+            code.reads.start_job()
         sources, selection = [first.graphs[name].read() for name in cell.sources], None
         if cell.select:
-            trials = job.checkpoints / "trials" / _state_name(first, cell.sources, hardware)
+            trials = Checkpoints(job.checkpoints / "trials", _of_fit(first))
             config, selection = select(first, sources, hardware, trials)
-            left = [replace(one, planned=replace(one.planned, config=config)) for one in left]
+            left = [replace(one, candidates=(config,)) for one in left]
             first, sources = left[0], sources if config.spec.uses_sources else []
         run = MethodRun(
-            first.planned.config,
+            first.config,
             first.encoder,
-            first.planned.fit_seed,
+            first.fit_seed,
             hardware,
             metered=True,
             replies=first.replies,
         )
-        answering_call(first.planned.task.spec, run)  # A run has one task. This spares the fit.
+        answering_call(first.task.spec, run)  # A run has one task. This spares the fit.
         with PeakMemory(hardware) as memory:
-            fit = run.fit(sources, job.checkpoints / _state_name(first, cell.sources, hardware))
+            fit = run.fit(sources, Checkpoints(job.checkpoints / "fit", _of_fit(first)))
             memory.end_fit()
             while left:
-                prepared, device_is_lost = left[0], False
-                job.current_cell_file.write_text(prepared.cell.key)
+                planned, device_is_lost = left[0], False
+                job.current_cell_file.write_text(planned.cell.key)
                 try:
-                    record = _predict(job, prepared, run, fit, memory, selection)
+                    record = _predict(job, planned, run, fit, memory, selection)
                 except (Exception, SystemExit) as error:
-                    record = _record_of(error, prepared, hardware)
+                    record = _record_of(error, planned, hardware)
                     device_is_lost = isinstance(error, AcceleratorError)
                 failed |= record.status == "failed"
                 store.write(record)
@@ -103,47 +101,43 @@ def _run_cells(job: Job, left: list[PreparedCell], hardware: Hardware) -> Outcom
                     return Outcome.CUT_SHORT  # CUDA refuses all further work in this process.
     except (Exception, SystemExit) as error:
         failed = not isinstance(error, Inapplicable)
-        for prepared in left:
-            store.write(_record_of(error, prepared, hardware))
+        for planned in left:
+            store.write(_record_of(error, planned, hardware))
     if failed:
         return Outcome.FAILED
     shutil.rmtree(job.checkpoints, ignore_errors=True)
     return Outcome.FINISHED
 
 
-def _check_unchanged(prepared: PreparedCell) -> None:
+def _check_unchanged(planned: PlannedCell) -> None:
     """The fingerprint was taken when the run began, perhaps hours before this job."""
-    config, planned = prepared.planned.config, prepared.fingerprint
-    if planned and named_files(config.spec, config.settings) != planned.files:
-        raise UsageError(f"A file of {config.spec.name} changed after the run began. Run it again.")
+    name = planned.config.spec.name
+    if planned.fingerprint and input_digests(planned.config) != planned.fingerprint.files:
+        raise UsageError(f"A file of {name} changed after the run began. Run it again.")
 
 
-def _state_name(prepared: PreparedCell, graphs: Sequence[str] | None, hardware: Hardware) -> str:
-    """A checkpoint is taken up only under the fingerprint that made it."""
-    assert prepared.fingerprint is not None
-    made = completed(prepared.fingerprint, hardware.precision).model_dump()
-    settings = as_json(prepared.planned.config.settings)
-    if graphs is not None:
-        made |= {"data": {name: made["data"][name] for name in graphs}, "task": None}
-        for key in prepared.planned.config.spec.prediction_settings:
-            settings.pop(key, None)
-    return digest([made, settings])
+def _of_fit(planned: PlannedCell) -> Fingerprint:
+    """The cell's fingerprint, less what only its prediction depends on."""
+    assert planned.fingerprint is not None
+    sources = {name: planned.fingerprint.data[name] for name in planned.cell.sources}
+    return planned.fingerprint.model_copy(update={"data": sources, "task": None})
 
 
 def _predict(
     job: Job,
-    prepared: PreparedCell,
+    planned: PlannedCell,
     run: MethodRun,
     fit: Phase,
     memory: PeakMemory,
     selection: Selection | None,
 ) -> Record:
-    cell, planned = prepared.cell, prepared.planned
+    cell = planned.cell
+    assert planned.fingerprint is not None
     hardware, store = run.context.hardware, job.store
-    checkpoints = job.checkpoints / cell.key / _state_name(prepared, None, hardware)
-    graph = prepared.graphs[cell.target].read()
+    checkpoints = Checkpoints(job.checkpoints / cell.key, planned.fingerprint)
+    graph = planned.graphs[cell.target].read()
     task = TaskRun(planned.task, graph, run, cell.seed or 0, cell.sample)
-    run.context.replies = replies = prepared.replies
+    run.context.replies = replies = planned.replies
     memory.start_prediction()
     prediction = run.predict(task.target, planned.config.settings, checkpoints, task.call)
     peak = memory.bytes()
@@ -151,13 +145,14 @@ def _predict(
     trainable, total = prediction.reports.parameters or fit.reports.parameters or (None, None)
     usage, is_replay = fit.reports.usage | prediction.reports.usage, isinstance(replies, Recording)
     if isinstance(replies, Recording):
-        evaluation = _as_far_as_recorded(evaluation, replies, usage.unrecorded, prepared)
+        evaluation = _as_far_as_recorded(evaluation, replies, usage.unrecorded, planned)
     elif replies:
         evaluation = replace(evaluation, notes=(*evaluation.notes, *usage.notes(replies.model)))
-    record = prepared.record(
+    record = new_record(
+        planned,
         "ok",
-        hardware.precision,
-        run.files_read(planned.task.codes),
+        hardware,
+        fingerprint=run.completed(planned.fingerprint, planned.task.codes),
         scores=evaluation.scores,
         notes=evaluation.notes,
         nodes=evaluation.nodes,
@@ -172,8 +167,6 @@ def _predict(
         peak_memory_bytes=peak,
         figures=fit.reports.figures | prediction.reports.figures,
         tokens_read=run.context.encoder.max_tokens if run.spec.uses_encoder else None,
-        hardware=hardware.describe(),
-        versions=package_versions(),
     )
     store.set_aside(cell)
     if evaluation.predictions is not None:
@@ -188,16 +181,16 @@ def _as_far_as_recorded(
     evaluation: Evaluation,
     recording: Recording,
     unrecorded: Collection[int],
-    prepared: PreparedCell,
+    planned: PlannedCell,
 ) -> Evaluation:
     """A node that nobody put to the model is no abstention, so a set that has one is not scored."""
-    size = prepared.graphs[prepared.cell.target].facts.nodes
+    size = planned.graphs[planned.cell.target].facts.nodes
     scores = {
         scope: score
         for scope, score in evaluation.scores.items()
         if not (score.mask and unpack(score.mask, size)[list(unrecorded)].any())
     }
-    if prepared.planned.listing.scope not in scores:
+    if planned.listing.scope not in scores:
         raise Inapplicable(
             f"{recording.model} lacks replies for some of the scored nodes. {recording.note}"
         )
@@ -217,21 +210,8 @@ def _summed(loops: Sequence[Training]) -> Training | None:
     )
 
 
-def _record_of(error: BaseException, prepared: PreparedCell, hardware: Hardware) -> Record:
+def _record_of(error: BaseException, planned: PlannedCell, hardware: Hardware) -> Record:
+    """An error that is no fault of the method's ends the job instead."""
     if preempted.is_set() or (isinstance(error, OSError) and error.errno in _NO_ROOM):
         raise error
-    if isinstance(error, Inapplicable | Unavailable):
-        inapplicable = isinstance(error, Inapplicable)
-        reason = str(error)
-        return prepared.record(
-            "skipped", hardware.precision, reason=reason, inapplicable=inapplicable
-        )
-    reason = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-    return prepared.record(
-        "failed",
-        hardware.precision,
-        reason=" ".join([reason, *getattr(error, "__notes__", ())]),
-        traceback="".join(traceback.format_exception(error)),
-        hardware=hardware.describe(),
-        versions=package_versions(),
-    )
+    return record_of_error(error, planned, hardware)

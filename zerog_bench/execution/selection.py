@@ -4,15 +4,14 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from zerog_bench.execution.method import MethodRun
+from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.execution.task import TaskRun
 from zerog_bench.graphs.halves import halves_by_class
 from zerog_bench.graphs.types import Graph
-from zerog_bench.planning.preparation import PreparedCell
+from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.settings import MethodConfig, as_json
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import Selection, Trial
@@ -26,10 +25,9 @@ Folds = dict[str, tuple[list[Graph], Graph]]
 
 
 def select(
-    prepared: PreparedCell, sources: Sequence[Graph], hardware: Hardware, checkpoints: Path
+    planned: PlannedCell, sources: Sequence[Graph], hardware: Hardware, checkpoints: Checkpoints
 ) -> tuple[MethodConfig, Selection]:
     """Of equally good points, the first wins."""
-    planned = prepared.planned
     configs, seed = planned.candidates, planned.fit_seed
     task = replace(planned.task, transform=None)
     metric = task.spec.facts.metrics[0]
@@ -48,16 +46,15 @@ def select(
             about = f"{name} held out, and {points[numbers[0]]}"
             log.info("  Trying with %s", about)
             try:
-                run = MethodRun(configs[numbers[0]], prepared.encoder, seed, hardware)
+                run = MethodRun(configs[numbers[0]], planned.encoder, seed, hardware)
                 trial = TaskRun(task, held_out, run, seed)
-                run.fit(training, checkpoints / f"{fold}-{key}")
+                run.fit(training, replace(checkpoints, folder=checkpoints.folder / f"{fold}-{key}"))
                 for n in numbers:
                     answer = run.predict(trial.target, configs[n].settings, call=trial.call).result
                     scores[n][name] = trial.score(answer).scores["all"].metrics[metric.name]
             except Exception as error:
                 error.add_note(f"(With {about}.)")
                 raise
-            run.files_read()  # So that the result does not depend on this fit's checkpoints.
     seconds = time.perf_counter() - start
     trials = [Trial(settings=p, scores=own) for p, own in zip(points, scores, strict=True)]
     best = max(range(len(trials)), key=lambda number: metric.sign * trials[number].score)

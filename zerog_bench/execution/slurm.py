@@ -13,7 +13,7 @@ from typing import Any
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import preempted, run_job
-from zerog_bench.execution.transport import PickledJob
+from zerog_bench.execution.transport import PickledJob, warn_of_live_jobs
 from zerog_bench.system.console import log_to_stderr
 from zerog_bench.system.hardware import HardwareRequest, device_names
 
@@ -80,6 +80,7 @@ class SlurmExecutor:
         self._slurm = slurm
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
+        warn_of_live_jobs(jobs)
         running = dict(zip(self._submit(jobs), jobs, strict=True))
         log.info(
             "Submitted %d jobs; their logs are in %s", len(jobs), jobs[0].store.folder / "slurm"

@@ -1,4 +1,4 @@
-"""Marks the stored results that a run did not ask for, but can tell are out of date."""
+"""Marks the stored results that are out of date, also those that a run did not ask for."""
 
 import logging
 from collections.abc import Sequence
@@ -6,46 +6,57 @@ from contextlib import suppress
 from dataclasses import replace
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.fingerprints import differences, harness_number, named_files
-from zerog_bench.planning.preparation import PreparedCell
-from zerog_bench.planning.settings import MethodConfig, Overrides
+from zerog_bench.identity.comparison import MOST_NAMED, Certainty
+from zerog_bench.identity.fingerprint import UNKNOWN
+from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
+from zerog_bench.planning.settings import MethodConfig, Overrides, as_json
 from zerog_bench.planning.suite import Suite
 from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.results.merging import grouped
-from zerog_bench.results.record import Record
+from zerog_bench.results.record import Cell
 from zerog_bench.results.store import Store
 
 log = logging.getLogger(__name__)
 
 
-def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
+def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
     """Only the graphs and encoders of `cells` are compared, since no others have been read.
 
-    A record whose method is not registered now keeps the mark that it has.
+    A record keeps a mark that cannot be checked now, as when its method is not registered.
     """
-    data = {name: graph.digest for cell in cells for name, graph in cell.graphs.items()}
-    encoders = {c.cell.encoder: c.encoder for c in cells if c.encoder}
-    overrides, count = Overrides(), 0
-    finished = (r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as)
-    apart = ("sources", "target", "seed", "sample", "encoder", "max_tokens", "prefix")
-    for records in grouped(finished, lambda record: record.cell.identity(*apart)).values():
-        known = _today(records[0], overrides, cells)
+    data = {k: v for c in cells if c.fingerprint for k, v in c.fingerprint.data.items()}
+    encoders = {planned.cell.encoder: planned.encoder for planned in cells}
+    # As they were before this run's jobs, which may have written data files of their own.
+    codes = {planned.cell.method: planned.config.code for planned in cells}
+    overrides, count = Overrides(data_dir=cells[0].config.data_dir), 0
+    finished = [r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as]
+    for records in grouped(
+        finished, lambda r: r.cell.identity("sources", "target", "seed")
+    ).values():
+        cell = records[0].cell
+        if (config := _configured(cell, overrides)) is None:
+            count += sum(bool(record.stale) for record in records)
+            continue
+        config = replace(config, code=codes.get(cell.method, config.code))
+        files: dict[str, str] = {}
+        task: str | None = UNKNOWN
+        with suppress(UsageError):  # The run may have started in another folder.
+            files = input_digests(config)
+        with suppress(UsageError):  # The task's plugin may not be loaded.
+            task = configure_tasks(cell.task, (), [cell.transform or NO_TRANSFORM])[0].digest
+        now = planned_fingerprint(config, data, encoders.get(cell.encoder), files, task=task)
+        if cell.encoder and not now.encoder:
+            now = now.model_copy(update={"encoder": UNKNOWN})
         for record in records:
-            stale, made = record.stale, record.fingerprint
-            if known and made:
-                config, parts = known
-                parts["data"] = {name: data.get(name, old) for name, old in made.data.items()}
-                files = encoders.get(record.cell.encoder)
-                length = record.cell.max_tokens or 0
-                parts["encoder"] = files.joint_revision(length) if files else made.encoder
-                now = made.model_copy(update=parts)
-                found = differences(made, record.cell.settings, now, config, surely=True)
-                unseen = {
-                    "data": made.data.keys() - data,
-                    "encoder": record.cell.encoder not in encoders,
-                }
-                stale = tuple(dict.fromkeys([*found, *(p for p in stale if unseen.get(p))]))
+            assert record.fingerprint is not None
+            settings = record.cell.settings, as_json(config.settings)
+            stale = tuple(
+                str(change)
+                for change in config.code.changes(record.fingerprint, now, settings)
+                if change.certainty is not Certainty.UNKNOWN or str(change) in record.stale
+            )[:MOST_NAMED]
             if stale != record.stale and store.read(record.cell) == record:
                 store.write(record.model_copy(update={"stale": stale}))
             count += bool(stale)
@@ -57,36 +68,11 @@ def mark_stale_records(store: Store, cells: Sequence[PreparedCell]) -> None:
         )
 
 
-def _today(
-    record: Record, overrides: Overrides, cells: Sequence[PreparedCell]
-) -> tuple[MethodConfig, dict[str, object]] | None:
-    """The record's method as it is now, and the parts of the fingerprint that follow from it."""
-    cell = record.cell
-    if (spec := registry().methods.specs.get(cell.method)) is None:
-        return None
-    try:
-        config = overrides.configure(spec, Suite(), cell.changed)
-    except UsageError:  # The method no longer takes these settings.
-        try:
-            config = overrides.configure(spec, Suite(), {})
-        except UsageError:  # A plugin file claims its name.
-            return None
-    # This run's own hashes win, since under --debug a method may have changed its variables since.
-    planned = [prepared.planned for prepared in cells]
-    codes = (one.config.code for one in planned if one.cell.method == cell.method)
-    config = replace(config, code=next(codes, config.code))
-    harness = harness_number(config.settings)
-    parts: dict[str, object] = {"code": config.code.digest, "harness": harness}
-    with suppress(UsageError):  # The run may have started in another folder.
-        files = named_files(spec, config.settings)
-        if record.fingerprint and files.keys() == record.fingerprint.files.keys():
-            parts["files"] = files
-    with suppress(UsageError):  # The task's plugin may not be loaded.
-        tasks = [
-            p.task
-            for p in planned
-            if (p.cell.task, p.cell.transform) == (cell.task, cell.transform)
-        ]
-        tasks = tasks or configure_tasks(cell.task, (), [cell.transform or NO_TRANSFORM])
-        parts["task"] = tasks[0].digest
-    return config, parts
+def _configured(cell: Cell, overrides: Overrides) -> MethodConfig | None:
+    """The cell's method as it is now. None where it is not registered, or its name is ambiguous."""
+    suite = Suite.model_construct(max_tokens=cell.max_tokens or 0)
+    for settings in (cell.changed, {}):  # The method may no longer take the cell's settings.
+        with suppress(UsageError):
+            config = overrides.configure(registry().methods[cell.method], suite, settings)
+            return config.with_one_spelling()
+    return None

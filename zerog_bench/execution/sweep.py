@@ -4,16 +4,17 @@ import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import partial
 from typing import Protocol
 
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.history import note_run
 from zerog_bench.execution.jobs import Job, group_into_jobs
+from zerog_bench.execution.records import new_record, overlap
 from zerog_bench.execution.staleness import mark_stale_records
+from zerog_bench.identity.comparison import describe
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import Request, plan_cells
-from zerog_bench.planning.preparation import PreparedCell, prepare_cells
+from zerog_bench.planning.cells import PlannedCell, Request
+from zerog_bench.planning.preparation import prepare_cells
 from zerog_bench.results.record import Record, merge_listings
 from zerog_bench.results.store import Store
 from zerog_bench.system.console import progress_bar
@@ -29,42 +30,38 @@ class Executor(Protocol):
 def sweep(request: Request, executor: Executor) -> list[Record]:
     """The outcome of each requested cell."""
     catalog = Catalog(request.data_dir)
-    cells = plan_cells(request, catalog)
     store = open_store(request)
     store.records(quietly=True)  # Refuses a newer format before any work.
-    prepared_cells = prepare_cells(cells, catalog)
+    cells = prepare_cells(request, catalog)
     del catalog  # It holds the graphs, which each job reads for itself.
     try:
         (store.folder / "records").mkdir(parents=True, exist_ok=True)
-        store.upgrade()
+        store.rename_records()
     except (PermissionError, NotADirectoryError) as error:
         raise UsageError(f"Cannot write results to {store.folder}: {error.strerror}.") from error
 
-    precision = request.named_precision
     if request.rerun:
         # All at once, so that after an interruption the plain command finishes the rerun.
-        runnable = [prepared for prepared in prepared_cells if not prepared.unavailable]
-        for job in group_into_jobs(runnable, store, precision):
+        runnable = [planned for planned in cells if not planned.unavailable]
+        for job in group_into_jobs(runnable, store):
             job.discard_results()
-    settled = {
-        prepared.cell.key: _settle(prepared, store, precision) for prepared in prepared_cells
-    }
+    settled = {planned.cell.key: _settle(planned, store) for planned in cells}
     for reason, count in Counter(r.reason for r in settled.values() if r and r.reason).items():
-        log.warning("Skipping %d cell%s. %s", count, "s" * (count > 1), reason)
-    jobs = group_into_jobs((t for t in prepared_cells if not settled[t.cell.key]), store, precision)
-    stale = (t.changes(store.read(t.cell), precision) for j in jobs for t in j.cells)
-    for parts, count in Counter(", ".join(parts) for parts in stale if parts).items():
-        log.info("Stored cells that are out of date (%s): %d", parts, count)
-    left = sum(len(job.cells) for job in jobs)
-    log.info("%d of %d cells to run; results go to %s", left, len(prepared_cells), store.folder)
+        log.warning("Skipping %d %s. %s", count, "cell" if count == 1 else "cells", reason)
+    to_run = [planned for planned in cells if not settled[planned.cell.key]]
+    jobs, left = group_into_jobs(to_run, store), len(to_run)
+    _explain_reruns(to_run, store)
+    log.info("%d of %d cells to run; results go to %s", left, len(cells), store.folder)
     if jobs:
         note_run(request)
     with progress_bar("cells", left) as advance, ExitStack() as afterwards:
-        afterwards.callback(mark_stale_records, store, prepared_cells)
+        afterwards.callback(mark_stale_records, store, cells)
         for job in executor.run(jobs) if jobs else ():
-            for prepared in job.cells:
-                record = store.read(prepared.cell)
-                record = record or prepared.record("failed", reason="Its record has gone missing.")
+            for planned in job.cells:
+                record = store.read(planned.cell)
+                record = record or new_record(
+                    planned, "failed", reason="Its record has gone missing."
+                )
                 settled[record.cell.key] = record
                 _announce(record, store)
                 advance(1)
@@ -79,31 +76,37 @@ def open_store(request: Request) -> Store:
     return Store(request.folder)
 
 
-def _settle(prepared: PreparedCell, store: Store, precision: str | None) -> Record | None:
+def _settle(planned: PlannedCell, store: Store) -> Record | None:
     """The outcome of a cell that needs no job."""
-    cell = prepared.cell
+    cell = planned.cell
     stored = store.read(cell)
-    if prepared.inapplicable:
-        record = prepared.record("skipped", reason=prepared.inapplicable, inapplicable=True)
-    elif prepared.unavailable:
-        record = prepared.record("skipped", reason=prepared.unavailable)
+    if planned.inapplicable:
+        record = new_record(planned, "skipped", reason=planned.inapplicable, inapplicable=True)
+    elif planned.unavailable:
+        record = new_record(planned, "skipped", reason=planned.unavailable)
         if stored and stored.status == "ok":
             return record  # A download that is missing today must not cost a finished result.
     else:
-        is_done = partial(prepared.is_done, precision=precision)
-        stored = stored if is_done(stored) else store.restore(cell, is_done)
+        stored = stored if planned.is_done(stored) else store.restore(cell, planned.is_done)
         if stored is None:
             return None
-        first, *rest = merge_listings(
-            *prepared.planned.listings, stored.listing, *stored.also_listed
-        )
-        overlap = prepared.overlap(stored.scores)
-        facts = {name: graph.facts for name, graph in prepared.graphs.items()}
+        first, *rest = merge_listings(*planned.listings, stored.listing, *stored.also_listed)
+        shared = overlap(planned, stored.scores)
+        facts = {name: graph.facts for name, graph in planned.graphs.items()}
         update = {"cell": cell, "listing": first, "also_listed": tuple(rest), "graphs": facts}
-        record = stored.model_copy(update=update | {"stale": (), "overlap": overlap})
+        record = stored.model_copy(update=update | {"stale": (), "overlap": shared})
     if record != stored:
         store.write(record)
     return record
+
+
+def _explain_reruns(cells: Sequence[PlannedCell], store: Store) -> None:
+    stored = ((planned, store.read(planned.cell)) for planned in cells)
+    changes = [one.changes(record) for one, record in stored if record and record.status == "ok"]
+    for reasons, count in Counter(map(describe, changes)).items():
+        log.info("Stored cells that are out of date (%s): %d", reasons, count)
+    if any(change.part == "data_files" for found in changes for change in found):
+        log.info("A method that declares its inputs, as in MethodSpec(files=[]), ignores others.")
 
 
 def _announce(record: Record, store: Store) -> None:

@@ -15,7 +15,6 @@ from zerog_bench.graphs.faults import class_fault
 from zerog_bench.graphs.types import Graph, Target
 from zerog_bench.planning.tasks import TaskConfig
 from zerog_bench.plugins.context import seed_everything
-from zerog_bench.plugins.reads import reads_of
 from zerog_bench.plugins.specs import TaskSpec, resolve
 from zerog_bench.results.record import Sample, Score
 from zerog_bench.tasks.answers import as_numpy
@@ -99,7 +98,7 @@ class TaskRun:
     def _running(self, seed: int, stream: int) -> Iterator[np.random.RandomState]:
         seed_everything(seed, stream, 1)
         codes = self._config.codes
-        watch = reads_of(codes[0].provider).watching() if codes else nullcontext()
+        watch = codes[0].reads.watching() if codes else nullcontext()
         with redirect_stdout(sys.stderr), watch:
             yield np.random.RandomState([seed, stream])
 

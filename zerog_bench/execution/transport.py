@@ -1,29 +1,44 @@
 """Carries a job to another process, which loads the job's own plugins and no others."""
 
+import logging
 import sys
+from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Self
 
 import cloudpickle
 
 from zerog_bench.execution.jobs import Job
-from zerog_bench.plugins.files import module_name, new_module, run_file
-from zerog_bench.plugins.reads import reads_of
-from zerog_bench.plugins.registry import BUILT_IN, registry
-from zerog_bench.plugins.values import is_importable, module_of
+from zerog_bench.identity.code import module_of
+from zerog_bench.identity.watching import reads_of
+from zerog_bench.plugins.registry import registry
+from zerog_bench.plugins.single_file import is_plugin_file, module_name, new_module, run_file
+from zerog_bench.version import BUILT_IN
+
+log = logging.getLogger(__name__)
+
+
+def warn_of_live_jobs(jobs: Iterable[Job]) -> None:
+    if names := dict.fromkeys(job.config.spec.name for job in jobs if job.is_live):
+        log.warning(
+            "Workers import the modules of %s afresh, and miss whatever this process has set on "
+            "them. Pass such values as settings, or run one job at a time on one device.",
+            ", ".join(names),
+        )
 
 
 def worker_key(job: Job) -> tuple[str, Path | None]:
     """Jobs with equal keys may follow each other in one process.
 
-    A result depends on every module that its process has loaded. So each module of a plugin's
-    methods gets a process of its own, while the built-in ones are unloaded between jobs.
+    A result depends on every module of the user's that its process has loaded. So each module of a
+    plugin's methods gets a process of its own.
     """
-    code = job.cells[0].planned.config.code
-    return code.provider, None if code.provider == BUILT_IN else code.file
+    code = job.config.code
+    return code.provider, None if code.is_built_in else code.file
 
 
 @dataclass(frozen=True)
@@ -32,39 +47,41 @@ class PickledJob:
 
     plugins: dict[str, list[str | Path]]
     """By provider, the method's first: its modules, or its file."""
-    built_in_package: str | None
     import_path: list[str]
-    assignments: bytes
-    """Applied first, so that a module which imports one of these values gets the new one."""
     content: bytes
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        config, tasks = job.cells[0].planned.config, [cell.planned.task for cell in job.cells]
-        parts = [config.spec.implementation, config.spec.settings, tasks[0].spec.implementation]
+        spec, tasks = job.config.spec, [planned.task for planned in job.cells]
+        parts = [spec.implementation, spec.settings, tasks[0].spec.implementation]
         for part in (*parts, *(task.transform.apply for task in tasks if task.transform)):
-            if (module := module_of(part)) and not is_importable(module):
+            if (module := module_of(part)) and not _is_importable(module):
                 cloudpickle.register_pickle_by_value(module)
-        codes = (config.code, *(code for task in tasks for code in task.codes))
-        package = config.code.package if config.code.provider == BUILT_IN else None
+        codes = (job.config.code, *(code for task in tasks for code in task.codes))
         plugins = {code.provider: _sources(code.provider) for code in codes}
-        assignments = cloudpickle.dumps([one for code in codes for one in code.assignments])
-        return cls(plugins, package, list(sys.path), assignments, cloudpickle.dumps(job))
+        return cls(plugins, list(sys.path), cloudpickle.dumps(job))
 
     def open(self) -> Job:
+        """A worker keeps the code that it has loaded, also if a file is edited meanwhile."""
         sys.path += [folder for folder in self.import_path if folder not in sys.path]
-        if self.built_in_package:
-            _unload(self.built_in_package)
-        reads = reads_of(next(iter(self.plugins)))
-        with chdir(Path.cwd()), reads.watching():
-            for assignment in cloudpickle.loads(self.assignments):
-                assignment.apply()
         for provider, sources in self.plugins.items():
             for source in sources:
-                _load(source, provider)
-        with chdir(Path.cwd()), reads.watching():
+                with chdir(Path.cwd()), reads_of(provider).watching():
+                    if isinstance(source, str):
+                        import_module(source)
+                    elif module_name(source) not in sys.modules:
+                        run_file(new_module(source), source)
+        with chdir(Path.cwd()), reads_of(next(iter(self.plugins))).watching():
             job: Job = cloudpickle.loads(self.content)
         return job
+
+
+def _is_importable(module: ModuleType) -> bool:
+    """False for a script, and for a module loaded from its path, as pytest may load a test."""
+    top = module.__name__.partition(".")[0]
+    if top == "__main__":
+        return False
+    return is_plugin_file(top) or any(finder.find_spec(top, None) for finder in sys.meta_path)
 
 
 def _sources(provider: str) -> list[str | Path]:
@@ -72,20 +89,3 @@ def _sources(provider: str) -> list[str | Path]:
         return [Path(provider)]
     points = [] if provider == BUILT_IN else registry().entry_points.get(provider, [])
     return [point.module for point in points]
-
-
-def _load(source: str | Path, provider: str) -> None:
-    """A worker keeps the code that it has loaded, also if the file is edited meanwhile."""
-    if isinstance(source, str):
-        with chdir(Path.cwd()), reads_of(provider).watching():
-            import_module(source)
-    elif module_name(source) not in sys.modules:
-        module = new_module(source)
-        with reads_of(provider).watching():
-            run_file(module, source)
-
-
-def _unload(package: str) -> None:
-    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-        del sys.modules[name]
-    reads_of(BUILT_IN).opened.clear()

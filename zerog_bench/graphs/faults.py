@@ -4,9 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from zerog_bench.graphs.io.assembly import SELF_LOOPS
-from zerog_bench.graphs.io.schemas import quoted
-from zerog_bench.graphs.types import Graph
+from zerog_bench.errors import quoted
+from zerog_bench.graphs.types import SELF_LOOPS, Graph
 
 _LETTER = re.compile(r"[^\W\d_]")
 _NUMBERED = re.compile(

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 UNLABELLED = -1
+SELF_LOOPS = "self-loops dropped"
+"""A key of `Graph.cleaning`."""
 
 
 def domain_name(given: str | None) -> str | None:

@@ -9,7 +9,6 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 from filelock import FileLock
 
 from zerog_bench.errors import Unavailable, UsageError, unknown
@@ -17,12 +16,12 @@ from zerog_bench.graphs.digest import content_digest
 from zerog_bench.graphs.io.downloads import Download, missing_files
 from zerog_bench.graphs.io.folder import is_graph_folder, read_graph, write_graph
 from zerog_bench.graphs.types import UNLABELLED, Graph
+from zerog_bench.identity.code import Code
 from zerog_bench.planning.datasets import build_dataset, builder_code, is_current, with_true_origin
-from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec
 from zerog_bench.results.record import GraphFacts
-from zerog_bench.system.files import cache_dir, digest, slug
+from zerog_bench.system.files import cache_dir, data_folder, digest, slug
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +68,7 @@ class Catalog:
     def __init__(self, data_dir: str | Path | None = None, *, offline: bool = False) -> None:
         self.offline = offline
         """Planning with it downloads and builds nothing."""
-        default = os.environ.get("ZEROG_BENCH_DATA") or platformdirs.user_data_dir("zerog-bench")
-        self.data_dir = Path(data_dir or default).expanduser().absolute()
+        self.data_dir = data_folder(data_dir)
         if self.data_dir.is_file():
             raise UsageError(f"The data folder {self.data_dir} is a file.")
         if data_dir and not self.data_dir.exists():
@@ -135,12 +133,12 @@ class Catalog:
         )
 
     def _declared(self, spec: DatasetSpec) -> _Place:
-        code = builder_code(spec)
+        code = builder_code(spec, self.data_dir)
         if spec.version is None:
             is_plain = slug(spec.name) == spec.name
             name = spec.name if is_plain else slug(spec.name) + digest(spec.name)
             return _Place(self.data_dir / name, spec, code)
-        version = digest([spec.name, spec.version(), code.digest])
+        version = digest([spec.name, spec.version()])
         return _Place(cache_dir() / "graphs" / f"{slug(spec.name)}-{version}", spec, code)
 
     def folder(self, name: str) -> Path:

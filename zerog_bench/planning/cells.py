@@ -8,19 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.grids import candidates
+from zerog_bench.identity.comparison import Difference
+from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.language.model import Recording
+from zerog_bench.models.language.service import Service
+from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
+from zerog_bench.planning.checks import Shared
+from zerog_bench.planning.grids import candidates, open_choices
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
     as_json,
     changed_settings,
-    check_per_source,
+    check_graph_names,
 )
 from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, read_suite
 from zerog_bench.planning.tasks import TaskConfig, configure_tasks
 from zerog_bench.plugins.registry import registry
-from zerog_bench.results.record import Cell, Listing, Sample, Split, merge_listings
+from zerog_bench.results.record import Cell, Listing, Record, Sample, Split, merge_listings
 from zerog_bench.system.files import digest
 
 DEFAULT_SUITE = "quick"
@@ -47,6 +53,8 @@ class Request:
     out: str | Path | None = None
     precision: str = "auto"
     rerun: bool = False
+    live: str | None = None
+    """For a call from Python, its `live_mark`."""
 
     @property
     def named_precision(self) -> str | None:
@@ -66,16 +74,42 @@ class Request:
 
 @dataclass(frozen=True)
 class PlannedCell:
+    """A cell and its method. `prepare_cells` adds its inputs, or the reason why it cannot run."""
+
     cell: Cell
     listings: tuple[Listing, ...]
-    config: MethodConfig
-    task: TaskConfig
     candidates: tuple[MethodConfig, ...]
-    """`config` first. There are others where the sources choose."""
+    """The method's configuration, or several among which the sources choose."""
+    task: TaskConfig
+    graphs: dict[str, StoredGraph] = field(default_factory=dict)
+    encoder: EncoderFiles | None = None
+    replies: Service | Recording | None = None
+    shared: Shared | None = None
+    fingerprint: Fingerprint | None = None
+    """None where an input is `unavailable`."""
+    unavailable: str | None = None
+    inapplicable: str | None = None
+    """Why the method cannot serve the cell, where that is known without running it."""
+
+    @property
+    def config(self) -> MethodConfig:
+        return self.candidates[0]
 
     @property
     def listing(self) -> Listing:
         return self.listings[0]
+
+    def changes(self, record: Record | None) -> list[Difference]:
+        """The reasons why a record of this cell is out of date."""
+        if not (record and record.fingerprint and self.fingerprint):
+            return []
+        settings = record.cell.settings, self.cell.settings
+        return self.config.code.changes(record.fingerprint, self.fingerprint, settings)
+
+    def is_done(self, record: Record | None) -> bool:
+        """Whether this is a finished record that still holds."""
+        is_finished = bool(record and record.status == "ok" and self.fingerprint)
+        return is_finished and not self.changes(record)
 
     @property
     def fit_seed(self) -> int:
@@ -115,7 +149,7 @@ def resolve_suite(request: Request) -> Suite:
 
 
 def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
-    suite, overrides = resolve_suite(request), Overrides(request.settings)
+    suite, overrides = resolve_suite(request), Overrides(request.settings, catalog.data_dir)
     tasks = configure_tasks(suite.task, suite.shots, suite.transforms)
     entries = _entries(suite, request.methods)
     overrides.warn_if_unused(entry.name for _, entry in entries)
@@ -129,10 +163,11 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
         seeds = request.seeds or entry.seeds or suite.seeds
         if not all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
             raise UsageError(f"Seeds run from 0 to {2**32 - 1}.")
-        for row in candidates(entry, suite, overrides):
-            config, has_sources = row.configs[0], spec.uses_sources or bool(row.select)
-            for one in row.configs:
-                check_per_source(one.settings, graphs)
+        for configs in candidates(entry, suite, overrides):
+            config, select = configs[0], open_choices(configs, entry.grid)
+            has_sources = spec.uses_sources or bool(select)
+            for one in configs:
+                check_graph_names(one.settings, graphs)
             values, changed = as_json(config.settings), changed_settings(spec, config.settings)
             placements = _placements(has_sources, entry, splits, outright=bool(request.sources))
             for (target, own), task, seed in product(placements, tasks, seeds):
@@ -150,12 +185,12 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                     task=task.spec.name,
                     shots=task.shots,
                     transform=task.transform_name,
-                    select=row.select,
+                    select=select,
                 )
                 earlier = planned[cell.key].listings if cell.key in planned else ()
                 listing = _listing(cell, config, entry, position, suite, own)
                 listings = merge_listings(*earlier, listing)
-                planned[cell.key] = PlannedCell(cell, listings, config, task, row.configs)
+                planned[cell.key] = PlannedCell(cell, listings, configs, task)
     if not planned:
         raise UsageError("There is nothing to run: the suite gives these methods no split.")
     return list(planned.values())

@@ -7,9 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.faults import faults
-from zerog_bench.graphs.io.schemas import quoted
 from zerog_bench.graphs.overlap import TextIndex, copied_nodes, shared_classes, without_placeholders
 from zerog_bench.graphs.types import UNLABELLED, Graph
 from zerog_bench.models.encoder.files import EncoderFiles
@@ -101,9 +100,10 @@ class SplitChecks:
                 is_sample and len(leaked) < _FEW_NODES
             ):
                 holders = [f"'{s}'" for s in sources if self._copied(target, s)[mask].any()]
+                nodes = "scored nodes" if scored else "nodes"
                 raise UsageError(
                     f"The target '{target}' is among its own sources: {copied[mask].mean():.0%} of "
-                    f"its {'scored ' * bool(scored)}nodes have their text in {' or '.join(holders)}"
+                    f"its {nodes} have their text in {' or '.join(holders)}"
                     f", such as {quoted(graph.texts[leaked[0]])}. The limit is "
                     f"{_REFUSED_SHARE:.0%}. Leave that source out, or remove those nodes from it."
                 )

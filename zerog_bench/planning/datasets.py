@@ -1,42 +1,60 @@
 """Turns a declared dataset into a graph folder, and tells it from other graphs of its name."""
 
+import json
 import logging
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
-from pydantic import BaseModel
 
 from zerog_bench.errors import Unavailable, UsageError
-from zerog_bench.graphs.io.downloads import fetch_files
+from zerog_bench.graphs.io.downloads import downloads_folder, fetch_files
 from zerog_bench.graphs.io.folder import is_graph_folder, read_origin, write_graph
 from zerog_bench.graphs.types import Graph
-from zerog_bench.plugins.code import Code
-from zerog_bench.plugins.reads import reads_of
+from zerog_bench.identity.code import Code
+from zerog_bench.identity.comparison import Certainty
+from zerog_bench.identity.fingerprint import Fingerprint, unknown_but_equal_to_itself
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec, resolve
 from zerog_bench.system.files import atomic, file_digest, move_aside
+from zerog_bench.version import BUILT_IN
 
 log = logging.getLogger(__name__)
 
 
 _BUILD_FILE = ".built.json"
+_NO_INPUTS: dict[str, Any] = {
+    "data": {},
+    "encoder": None,
+    "precision": None,
+    "files": {},
+    "harness": 0,
+}
 
 
-class _Build(BaseModel):
+class _Build(Fingerprint):
     """How a folder was made. One without this file is the user's own, and is never rebuilt."""
 
     content: str
     """Of the folder's files."""
     declared: str | None
     """The content that the dataset declared. While it stays, the builder's code does not count."""
-    code: str
-    read: dict[str, str]
 
 
-def builder_code(spec: DatasetSpec) -> Code:
-    return Code.of(spec.build, registry().datasets.providers[spec.name])
+def builder_code(spec: DatasetSpec, data_dir: Path) -> Code:
+    """A script's builder may depend on any of its state, so no earlier build is taken for it."""
+    provider = registry().datasets.providers[spec.name]
+    declares = provider == BUILT_IN or spec.files or (spec.expected and spec.expected.content)
+    code = Code.of(spec.build, provider, downloads=None if declares else downloads_folder(data_dir))
+    if registry().can_load_afresh(provider):
+        return code
+    return replace(code, digest=unknown_but_equal_to_itself())
+
+
+def _planned(code: Code) -> Fingerprint:
+    return Fingerprint(**_NO_INPUTS, code=code.digest, read={}, data_files=code.data_files)
 
 
 def build_dataset(spec: DatasetSpec, code: Code, folder: Path, data_dir: Path) -> None:
@@ -48,16 +66,12 @@ def build_dataset(spec: DatasetSpec, code: Code, folder: Path, data_dir: Path) -
                 log.info("Preparing the dataset %s", spec.name)
                 graph = _convert(spec, code, data_dir)
                 # Declared files are checked by their declaration, and may be deleted afterwards.
-                reads_of(code.provider).forget(file.path(data_dir) for file in spec.files)
-                read = code.read()
+                code.reads.forget(file.path(data_dir) for file in spec.files)
+                made = code.completed(_planned(code))
                 with atomic(folder) as scratch:
                     write_graph(graph, scratch)
-                    build = _Build(
-                        content=file_digest(scratch),
-                        declared=spec.expected and spec.expected.content,
-                        code=code.digest,
-                        read=read,
-                    )
+                    declared = spec.expected and spec.expected.content
+                    build = _Build(**dict(made), content=file_digest(scratch), declared=declared)
                     (scratch / _BUILD_FILE).write_text(build.model_dump_json(), encoding="utf-8")
                     _make_room(folder)
     except Unavailable:
@@ -78,15 +92,15 @@ def _make_room(folder: Path) -> None:
 
 def _read_build(folder: Path) -> _Build | None:
     try:
-        return _Build.model_validate_json((folder / _BUILD_FILE).read_bytes())
-    except (OSError, ValueError):
+        return _Build.model_validate(_NO_INPUTS | json.loads((folder / _BUILD_FILE).read_bytes()))
+    except (OSError, ValueError, TypeError):
         return None
 
 
 def _convert(spec: DatasetSpec, code: Code, data_dir: Path) -> Graph:
     fetch_files(spec.files, data_dir)
-    reads_of(code.provider).start_job()
-    with reads_of(code.provider).watching():
+    code.reads.start_job()
+    with code.reads.watching():
         graph = resolve(spec.build)(data_dir)
     code.check_loaded(spec.name)
     graph = replace(graph, domain=graph.domain or spec.domain, origin=graph.origin or spec.origin)
@@ -109,8 +123,10 @@ def is_current(folder: Path, spec: DatasetSpec | None = None, code: Code | None 
     if build := _read_build(folder):
         if spec.expected and spec.expected.content:
             return build.declared == spec.expected.content
-        code = code or builder_code(spec)
-        return build.code == code.digest and not code.changed(build.read, surely=True)
+        code = code or builder_code(spec, folder.parent)
+        # The builder's raw files may have been deleted since, to save room.
+        changes = code.changes(build, _planned(code))
+        return all(one.certainty is Certainty.UNKNOWN and one.part != "code" for one in changes)
     return not (spec.supersedes and read_origin(folder).startswith(spec.supersedes))
 
 

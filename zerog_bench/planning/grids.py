@@ -1,11 +1,11 @@
 """From a suite's entry to the settings that it runs with: one point of its grid, or a choice."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.fingerprints import named_paths
+from zerog_bench.planning.fingerprints import input_paths
 from zerog_bench.planning.settings import MethodConfig, Overrides, as_json, settings_for
 from zerog_bench.planning.suite import MethodEntry, Suite, merged
 from zerog_bench.plugins.language_settings import LanguageModelSettings
@@ -13,16 +13,10 @@ from zerog_bench.plugins.registry import registry
 from zerog_bench.system.files import digest
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """The configurations behind one row. Where there are several, the sources choose one."""
-
-    configs: tuple[MethodConfig, ...]
-    select: dict[str, list[Any]]
-    """The settings in which they differ, with the values."""
-
-
-def candidates(entry: MethodEntry, suite: Suite, overrides: Overrides) -> list[Candidates]:
+def candidates(
+    entry: MethodEntry, suite: Suite, overrides: Overrides
+) -> list[tuple[MethodConfig, ...]]:
+    """The configurations behind each row. Where a row has several, the sources choose one."""
     spec, configs = registry().methods[entry.name], {}
     for point in product(*entry.grid.values()):
         grid = dict(zip(entry.grid, point, strict=True))
@@ -30,14 +24,18 @@ def candidates(entry: MethodEntry, suite: Suite, overrides: Overrides) -> list[C
         config = overrides.configure(spec, suite, stated).with_one_spelling()
         configs[digest(as_json(config.settings))] = config  # `--set` may make two points one.
     if not entry.select:
-        return [Candidates((config,), {}) for config in configs.values()]
+        return [(config,) for config in configs.values()]
     if not (entry.grid and configs):
         raise UsageError(f'select = "sources" needs a grid to choose from, for {entry.name}.')
     _check_choosable(list(configs.values()))
-    points = [as_json(config.settings) for config in configs.values()]
-    values = {key: {digest(p[key]): p[key] for p in points} for key in entry.grid}
-    select = {key: list(own.values()) for key, own in values.items() if len(own) > 1}
-    return [Candidates(tuple(configs.values()), select)]
+    return [tuple(configs.values())]
+
+
+def open_choices(configs: Sequence[MethodConfig], keys: Iterable[str]) -> dict[str, list[Any]]:
+    """Those of the settings in which one row's configurations differ, with their values."""
+    points = [as_json(config.settings) for config in configs]
+    values = {key: {digest(p[key]): p[key] for p in points} for key in keys}
+    return {key: list(own.values()) for key, own in values.items() if len(own) > 1}
 
 
 def _check_choosable(configs: list[MethodConfig]) -> None:
@@ -47,7 +45,7 @@ def _check_choosable(configs: list[MethodConfig]) -> None:
         raise UsageError(
             f'select = "sources" does not serve {first.spec.name}, which asks a language model.'
         )
-    inputs = [(config.encoder, named_paths(config.spec, config.settings)) for config in configs]
+    inputs = [(config.encoder, input_paths(config)) for config in configs]
     if any(one != inputs[0] for one in inputs):
         raise UsageError(
             f'select = "sources" cannot choose among encoders or files, for {first.spec.name}. '

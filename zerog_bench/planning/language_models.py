@@ -4,10 +4,10 @@ from importlib.util import find_spec
 
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError, unknown
 from zerog_bench.graphs.io.downloads import fetch_files, missing_files
+from zerog_bench.models.language.model import Recording, texts_digest
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.settings import MethodConfig, changed_settings
-from zerog_bench.plugins.language_model import Recording, texts_digest
 from zerog_bench.plugins.language_settings import RECORDED, LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import RecordedReplies

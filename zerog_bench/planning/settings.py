@@ -12,13 +12,15 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from zerog_bench.errors import UsageError, explain, unknown
+from zerog_bench.errors import Unavailable, UsageError, explain, unknown
+from zerog_bench.graphs.io.downloads import Download, downloads_folder, fetch_files, missing_files
+from zerog_bench.identity.code import Code
 from zerog_bench.models.encoder.files import EncoderFiles, find_encoder, one_spelling
 from zerog_bench.planning.suite import Suite, merged
-from zerog_bench.plugins.code import Code
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec, Settings
 from zerog_bench.results.record import BETWEEN_ENCODERS
+from zerog_bench.system.files import absolute, data_folder
 from zerog_bench.system.secrets import redact
 
 log = logging.getLogger(__name__)
@@ -39,6 +41,23 @@ class MethodConfig:
     prefix: str
     trust_remote_code: bool
     code: Code
+    provider: tuple[str, str]
+    """The name and version of the method's distribution."""
+    data_dir: Path
+
+    @property
+    def declared_files(self) -> list[Path]:
+        return [
+            f.path(self.data_dir) if isinstance(f, Download) else absolute(Path(f).expanduser())
+            for f in self.spec.files or ()
+        ]
+
+    def fetch_declared_files(self, *, download: bool = True) -> None:
+        """Raises `Unavailable` where one of the method's downloads cannot be had."""
+        if download:
+            fetch_files(self.spec.downloads, self.data_dir)
+        elif missing_files(self.spec.downloads, self.data_dir):
+            raise Unavailable(f"The files of {self.spec.name} have not been fetched.")
 
     @property
     def encoder(self) -> str | None:
@@ -82,7 +101,10 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 class Overrides:
     """What `--set` says. Every key is checked, whether or not its method runs."""
 
-    def __init__(self, values: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, values: Mapping[str, Any] | None = None, data_dir: Path | None = None
+    ) -> None:
+        self._data_dir = data_folder(data_dir)
         self._suite: dict[str, Any] = {}
         self._methods: dict[str, dict[str, Any]] = {}
         self._codes: dict[str, Code] = {}
@@ -126,10 +148,15 @@ class Overrides:
         settings = self._settings(spec, stated)
         encoders = _encoder_names(getattr(settings, "encoder", None) or suite.encoder)
         is_the_suites = one_spelling(encoders[0]) == one_spelling(suite.encoder)
+        provider = registry().methods.providers[spec.name]
         if spec.name not in self._codes:
-            declared = (spec.semi_supervised, spec.may_abstain, spec.prediction_settings)
-            provider = registry().methods.providers[spec.name]
-            self._codes[spec.name] = Code.of(spec.implementation, provider, spec.settings, declared)
+            self._codes[spec.name] = Code.of(
+                spec.implementation,
+                provider,
+                settings=spec.settings,
+                declared=(spec.semi_supervised, spec.may_abstain, spec.prediction_settings),
+                downloads=downloads_folder(self._data_dir) if spec.files is None else None,
+            )
         return MethodConfig(
             spec,
             settings,
@@ -138,6 +165,8 @@ class Overrides:
             suite.prefix if spec.uses_encoder and is_the_suites else "",
             suite.trust_remote_code,
             self._codes[spec.name],
+            registry().describe(provider),
+            self._data_dir,
         )
 
     def _settings(self, spec: MethodSpec, from_suite: Mapping[str, Any]) -> Settings:
@@ -194,12 +223,12 @@ def _lineage(spec: MethodSpec) -> list[str]:
     return names
 
 
-def check_per_source(settings: Settings, known: set[str]) -> None:
-    """A misspelt graph in `per_source` would leave the real one with other settings, unseen."""
-    by_source = getattr(settings, "per_source", None)
-    for name in by_source if isinstance(by_source, Mapping) else ():
-        if name not in known:
-            raise UsageError(f"In per_source: {unknown('graph', str(name), known)}")
+def check_graph_names(settings: Settings, known: set[str]) -> None:
+    """Refuse a misspelt key in a setting that declares its keys to be the names of graphs."""
+    for key, field in type(settings).model_fields.items():
+        for name in getattr(settings, key) if field.json_schema_extra == {"keys": "graphs"} else ():
+            if name not in known:
+                raise UsageError(f"In {key}: {unknown('graph', str(name), known)}")
 
 
 def default_settings(spec: MethodSpec) -> dict[str, Any]:
@@ -209,6 +238,11 @@ def default_settings(spec: MethodSpec) -> dict[str, Any]:
 def changed_settings(spec: MethodSpec, settings: Settings) -> dict[str, Any]:
     defaults = default_settings(spec)
     return {key: value for key, value in as_json(settings).items() if value != defaults[key]}
+
+
+def training_settings(spec: MethodSpec, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the values that a fit depends on."""
+    return {key: value for key, value in values.items() if key not in spec.prediction_settings}
 
 
 def as_json(settings: Settings) -> dict[str, Any]:

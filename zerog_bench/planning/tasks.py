@@ -8,10 +8,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from zerog_bench.errors import UsageError
-from zerog_bench.plugins.code import UNKNOWN, Code
-from zerog_bench.plugins.registry import BUILT_IN, NO_TRANSFORM, registry
+from zerog_bench.identity.code import Code
+from zerog_bench.identity.fingerprint import UNKNOWN
+from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.plugins.specs import TaskSpec, TransformSpec
 from zerog_bench.system.files import digest
+from zerog_bench.version import BUILT_IN
 
 DEFAULT_SHOTS = 5
 

@@ -3,7 +3,7 @@
 import json
 import os
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,7 +14,8 @@ import numpy as np
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS, EncoderFiles, find_encoder
-from zerog_bench.plugins.language_model import LanguageModel, Recording, Responder, Usage
+from zerog_bench.models.language.model import LanguageModel, Recording, Responder
+from zerog_bench.models.language.usage import Usage
 from zerog_bench.results.record import Training
 from zerog_bench.system.checkpoints import Checkpoint
 from zerog_bench.system.console import progress_bar
@@ -61,8 +62,11 @@ class Context:
         hardware: Hardware | None = None,
         metered: bool = False,
         replies: Responder | Recording | None = None,
+        files: Sequence[Path] = (),
     ) -> None:
         self.seed = seed
+        self.files = list(files)
+        """The paths of the files that the method declares, in that order."""
         self.hardware = hardware or Hardware()
         self.device = self.hardware.device
         self.clock = Clock(self.hardware)
@@ -109,7 +113,7 @@ class Context:
                 "The method asks for the language model, so its settings must extend "
                 "zerog_bench.LanguageModelSettings."
             )
-        return LanguageModel(self)
+        return LanguageModel(self.replies, self.reports.usage, self.clock)
 
     def untimed(self) -> AbstractContextManager[None]:
         """Leave a block out of the timings. It is for loading a model."""
@@ -185,8 +189,7 @@ class Context:
                     if checkpoint and checkpoint.is_due(done, last):
                         seconds = self.clock.now() - start
                         with self.untimed():
-                            self._on_save()
-                            checkpoint.save(done, seconds)
+                            checkpoint.save(done, seconds, self._on_save)
             capped = last < planned
             seed_everything(self.seed, number, last)
         finally:

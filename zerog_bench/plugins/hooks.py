@@ -12,9 +12,7 @@ from zerog_bench.plugins.specs import (
     TaskSpec,
     TransformSpec,
 )
-
-PROJECT = "zerog_bench"
-"""The pluggy project, and the entry-point group."""
+from zerog_bench.version import PROJECT
 
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)

@@ -11,9 +11,10 @@ from typing import Any, Generic, TypeVar
 import pluggy
 
 from zerog_bench.errors import UsageError, unknown
+from zerog_bench.graphs.io.downloads import Download
+from zerog_bench.identity.watching import loaded_modules, reads_of
 from zerog_bench.plugins import hooks
-from zerog_bench.plugins.files import check_neighbours, new_module, run_file
-from zerog_bench.plugins.reads import note_modules, reads_of
+from zerog_bench.plugins.single_file import check_neighbours, new_module, run_file
 from zerog_bench.plugins.specs import (
     DatasetSpec,
     MethodSpec,
@@ -25,13 +26,13 @@ from zerog_bench.plugins.specs import (
 )
 from zerog_bench.results.record import Metric
 from zerog_bench.system.secrets import redact
+from zerog_bench.version import BUILT_IN, PROJECT
 
 log = logging.getLogger(__name__)
 
 Spec = MethodSpec | TaskSpec | TransformSpec | DatasetSpec | SuiteSpec | TableSpec
 S = TypeVar("S", MethodSpec, TaskSpec, TransformSpec, DatasetSpec, SuiteSpec, TableSpec)
 
-BUILT_IN = "zerog-bench"
 NO_TRANSFORM = "none"
 _DIRECT = "a call to register"
 
@@ -98,7 +99,7 @@ class Registry:
         ]
 
     def load_installed(self) -> None:
-        points = [(p.dist.name if p.dist else p.name, p) for p in entry_points(group=hooks.PROJECT)]
+        points = [(p.dist.name if p.dist else p.name, p) for p in entry_points(group=PROJECT)]
         # The built-ins come first, so that a published name always means the same method.
         for package, point in sorted(points, key=lambda pair: (pair[0] != BUILT_IN, pair[0])):
             self.entry_points.setdefault(package, []).append(point)
@@ -129,6 +130,10 @@ class Registry:
         else:
             self.files.add(path)
 
+    def can_load_afresh(self, provider: str) -> bool:
+        """Whether the provider is a plugin file or an installed package, and no script."""
+        return Path(provider) in self.files or provider in self.entry_points
+
     def describe(self, provider: str) -> tuple[str, str]:
         """A provider's name and version for records, which name no folder."""
         if points := self.entry_points.get(provider):
@@ -137,7 +142,7 @@ class Registry:
 
     def add_plugin(self, plugin: object, provider: str) -> None:
         """Add what a module's hooks return."""
-        manager = pluggy.PluginManager(hooks.PROJECT)
+        manager = pluggy.PluginManager(PROJECT)
         manager.add_hookspecs(hooks)
         manager.register(plugin)
         manager.check_pending()
@@ -161,6 +166,8 @@ def _check(spec: Spec) -> None:
     if isinstance(spec, MethodSpec):
         if not (isinstance(spec.settings, type) and issubclass(spec.settings, Settings)):
             raise UsageError(f"The settings of {spec.name} must extend zerog_bench.Settings.")
+        if isinstance(spec.files, str | Path | Download):
+            raise UsageError(f"The files of {spec.name} must be a list.")
         if required := [k for k, f in spec.settings.model_fields.items() if f.is_required()]:
             raise UsageError(f"The setting {spec.name}.{required[0]} needs a default.")
     if isinstance(spec, TaskSpec):
@@ -187,7 +194,7 @@ def registry() -> Registry:
 def register(*plugins: object) -> None:
     """Register specifications, modules with hooks, or paths of Python files, without packaging."""
     if plugins:
-        note_modules()  # A module that is edited from now on is not the one that this process runs.
+        loaded_modules()  # A module that is edited from now on is not the one that runs here.
     for plugin in plugins:
         if isinstance(plugin, Spec):
             registry().add(plugin)

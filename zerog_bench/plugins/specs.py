@@ -4,17 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
 from zerog_bench.graphs.expected import Expected
 from zerog_bench.graphs.io.downloads import Download
 from zerog_bench.graphs.types import Graph, Target, domain_name
+from zerog_bench.plugins.context import Context
 from zerog_bench.results.record import Metric, TaskFacts
-
-if TYPE_CHECKING:
-    from zerog_bench.plugins.context import Context
 
 
 def resolve(implementation: Any) -> Any:
@@ -35,7 +33,7 @@ class Settings(BaseModel):
 class Method(Protocol):
     """The interface of a zero-shot method. `embed` and `predict_links` serve the other tasks."""
 
-    def __init__(self, settings: Any, context: "Context") -> None: ...
+    def __init__(self, settings: Any, context: Context) -> None: ...
 
     def fit(self, sources: Sequence[Graph]) -> None:
         """Learn from labelled graphs. `sources` is empty for a method that ignores them."""
@@ -83,12 +81,19 @@ class MethodSpec:
     prediction_settings: tuple[str, ...] = ()
     """Settings that `fit` ignores. Cells that differ only in these share one fit, and the harness
     assigns the cell's settings to the method's `settings` attribute before each `predict`."""
+    files: Sequence[str | Path | Download] | None = None
+    """The files and folders that it reads, which become `context.files`. Without this list, even an
+    empty one, a change in any data file near its code or in the working folder reruns it."""
     citation: str | None = None
     """A BibTeX entry."""
 
     @property
     def parent(self) -> str | None:
         return self.variant_of or self.ablation_of
+
+    @property
+    def downloads(self) -> list[Download]:
+        return [file for file in self.files or () if isinstance(file, Download)]
 
     def reads_edges(self, settings: Settings) -> bool:
         uses = self.uses_structure

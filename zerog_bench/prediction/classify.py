@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from zerog_bench.identity.fingerprint import live_mark
 from zerog_bench.models.encoder.files import DEFAULT_ENCODER
 from zerog_bench.planning.catalog import Catalog, GraphRef
 from zerog_bench.planning.suite import as_list
@@ -33,32 +35,51 @@ def predict(
     data_dir: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
+    reuse: bool = False,
 ) -> pd.DataFrame:
-    """A row for each node: `id`, `prediction`, `score`, `runner_up` and `runner_up_score`.
+    """Classify the nodes of a graph, which needs no labels.
 
-    `fit` is a folder to keep the fitted method in. Given alone, it is the fit to predict with.
-    One that other code made is trained again, or without sources is refused unless allowed.
+    Args:
+        graph: A dataset's name, a graph folder's path, or a `Graph`.
+        method: By default `attune`, or `zerog` where there are sources.
+        sources: The graphs to train on.
+        settings: What `--set` would hold, such as `{"zerog.max_steps": 20}`.
+        fit: A folder to keep the fitted method in. Without sources, it is the fit to predict with.
+        allow_old_fit: Predict with `fit` although the method's code or files have changed since.
+        seed: Of the fit.
+        data_dir, device, precision: As in `run`.
+        reuse: Let an earlier fit of your own method serve, as in `run`.
+
+    Returns:
+        A row for each node: `id`, `prediction`, `score`, `runner_up` and `runner_up_score`.
     """
-    catalog, sources = Catalog(data_dir), as_list(sources)
-    stored = catalog.stored(catalog.add(graph))
-    folder = Path(fit).expanduser().absolute() if fit else None
-    default = DEFAULT_WITH_SOURCES if sources else "" if folder else DEFAULT_METHOD
-    method, settings = method or default, dict(settings or {})
-    if method == "attune" and settings.keys().isdisjoint(["encoder", "attune.encoder"]):
-        settings["attune.encoder"] = ATTUNE_ENCODERS
     request = FitRequest(
         method=method,
-        sources=sources,
-        settings=settings,
+        sources=as_list(sources),
+        settings=settings or {},
         seed=seed,
         device=device,
         precision=precision,
+        live=live_mark(reuse),
     )
+    return classify(graph, request, Catalog(data_dir), fit, allow_old_fit)
+
+
+def classify(
+    graph: GraphRef,
+    request: FitRequest,
+    catalog: Catalog,
+    fit: str | Path | None,
+    allow_old_fit: bool,
+) -> pd.DataFrame:
+    """The work of `predict`, for Python and the command alike."""
+    stored = catalog.stored(catalog.add(graph))
+    folder = Path(fit).expanduser().absolute() if fit else None
     with explaining_failures():
-        if folder and not sources:
+        if folder and not request.sources:
             run = load_fit(folder, request, catalog, stored, allow_old_fit)
         else:
-            run = fit_method(request, catalog, stored, folder)
+            run = fit_method(_with_defaults(request), catalog, stored, folder)
         target = run.readable(catalog.graph(stored.name).as_target())
         scores = class_scores(run.predict(target).result, target, run.spec.may_abstain)
 
@@ -86,3 +107,11 @@ def predict(
         columns[score] = np.where(is_empty, np.nan, scores[rows, best])
         scores[rows, best] = -np.inf
     return pd.DataFrame(columns)
+
+
+def _with_defaults(request: FitRequest) -> FitRequest:
+    method = request.method or (DEFAULT_WITH_SOURCES if request.sources else DEFAULT_METHOD)
+    settings = dict(request.settings)
+    if method == "attune" and settings.keys().isdisjoint(["encoder", "attune.encoder"]):
+        settings["attune.encoder"] = ATTUNE_ENCODERS
+    return replace(request, method=method, settings=settings)

@@ -11,9 +11,11 @@ from typing import Any
 from filelock import FileLock
 
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError
-from zerog_bench.execution.method import MethodRun, described
+from zerog_bench.execution.method import Checkpoints, MethodRun, described
 from zerog_bench.execution.task import answering_call
 from zerog_bench.graphs.types import Graph
+from zerog_bench.identity.comparison import Certainty, describe
+from zerog_bench.identity.fingerprint import Fingerprint
 from zerog_bench.models.encoder.files import (
     DEFAULT_ENCODER,
     EncoderFiles,
@@ -21,14 +23,15 @@ from zerog_bench.models.encoder.files import (
 )
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
 from zerog_bench.planning.checks import SplitChecks
-from zerog_bench.planning.fingerprints import completed, fingerprint, named_files
+from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_replies
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
     as_json,
     changed_settings,
-    check_per_source,
+    check_graph_names,
+    training_settings,
 )
 from zerog_bench.planning.suite import Suite
 from zerog_bench.plugins.registry import registry
@@ -43,13 +46,17 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, kw_only=True)
 class FitRequest:
-    method: str
-    """May be empty for a kept fit, which names its own."""
+    """The arguments of `predict` and `tsne` that decide the fit."""
+
+    method: str | None
+    """None for the command's default, or for a kept fit, which names its own."""
     sources: Sequence[GraphRef]
     settings: Mapping[str, Any]
     seed: int
     device: str
     precision: str
+    live: str | None = None
+    """For a call from Python, its `live_mark`."""
 
     def hardware(self) -> Hardware:
         return choose_hardware(self.device, self.precision)[0]
@@ -59,18 +66,19 @@ def fit_method(
     request: FitRequest, catalog: Catalog, target: StoredGraph, keep: Path | None = None
 ) -> MethodRun:
     """A method that has `save` and `load` is kept in `keep`, or else in the cache."""
-    spec = _zero_shot(request.method)
+    spec = _zero_shot(request.method or "")
     if request.sources and not spec.uses_sources:
         raise UsageError(f"{spec.name} learns from no source: leave --source out, or use zerog.")
     if request.seed < 0:
         raise UsageError("The seed must not be negative.")
-    overrides = Overrides(request.settings)
+    overrides = Overrides(request.settings, catalog.data_dir)
     overrides.warn_if_unused([spec.name])
     config = overrides.configure(spec, overrides.apply(Suite()), {})
     names = sorted({catalog.add(source) for source in request.sources})
-    check_per_source(config.settings, catalog.names())
+    check_graph_names(config.settings, catalog.names())
     files = config.encoder_files()
-    sources = [catalog.stored(name) for name in names]
+    config.fetch_declared_files()
+    sources, inputs = {name: catalog.stored(name).digest for name in names}, input_digests(config)
     graphs = [catalog.graph(name) for name in names]
     _check_graphs(catalog, spec, target, names, files)
     metadata = FitMetadata(
@@ -81,7 +89,7 @@ def fit_method(
         max_tokens=config.max_tokens,
         prefix=config.prefix,
         seed=request.seed,
-        sources={source.name: source.digest for source in sources},
+        sources=sources,
     )
     replies = find_replies(config, target.name, catalog)
     run = MethodRun(config, files, metadata.seed, request.hardware(), replies=replies)
@@ -94,12 +102,10 @@ def fit_method(
         run.fit(graphs)
         return run
 
-    made = fingerprint(sources, files, named_files(spec, config.settings), config)
-    metadata.fingerprint = completed(made, run.context.hardware.precision)
-    changed = changed_settings(spec, config.settings)
-    training = {k: v for k, v in changed.items() if k not in spec.prediction_settings}
-    reading = config.max_tokens, config.prefix
-    key = digest([training, *reading, request.seed, metadata.fingerprint.model_dump()])
+    planned = planned_fingerprint(config, sources, files, inputs, live=request.live)
+    training = training_settings(spec, changed_settings(spec, config.settings))
+    inputs_and_code = planned.identity(), run.context.hardware.precision, bool(planned.live)
+    key = digest([training, config.max_tokens, config.prefix, request.seed, *inputs_and_code])
     cached = cache_dir() / "fits" / f"{slug(spec.name)}-{key}"
     cached.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(cached.with_suffix(".lock")):
@@ -110,16 +116,16 @@ def fit_method(
                     f"{keep} holds a fit with another method, sources or settings. To use it, "
                     "leave those options out; to train anew, name another folder."
                 )
-            if not (changes := kept.changes(config)):
+            if not (changes := kept.changes(config, planned)):
                 run.load(keep)
                 return run
-            log.warning("%s is out of date (%s), and is trained again.", keep, ", ".join(changes))
-        if reusable := _reusable(cached, config):
+            log.warning("%s is out of date (%s), and is trained again.", keep, describe(changes))
+        if reusable := _reusable(cached, config, planned):
             log.info("Reusing the fit in %s", cached)
             metadata.fingerprint = reusable.fingerprint
             run.load(cached)
         else:
-            _train_and_save(run, graphs, metadata, cached)
+            _train_and_save(run, graphs, metadata, planned, cached)
         if keep:
             with atomic(keep) as scratch:
                 shutil.copytree(cached, scratch)
@@ -154,15 +160,15 @@ def _check_graphs(
     checks.shared(target.name, sources)
 
 
-def _reusable(cached: Path, config: MethodConfig) -> FitMetadata | None:
+def _reusable(cached: Path, config: MethodConfig, planned: Fingerprint) -> FitMetadata | None:
     """A cached fit's metadata. A fit that is damaged or out of date is deleted."""
     if not cached.exists():
         return None
     try:
         metadata = read_metadata(cached)
-        read = metadata.fingerprint.read if metadata.fingerprint else None
-        if not (metadata.changes(config) or config.code.changed(read or {})):
+        if not (changes := metadata.changes(config, planned)):
             return metadata
+        log.info("The cached fit is out of date (%s), and is trained again.", describe(changes))
     except UsageError:
         log.warning("The cached fit %s is damaged, and is trained again.", cached)
     shutil.rmtree(cached)
@@ -179,7 +185,7 @@ def load_fit(
     """The fit that `--fit` kept, with the method, settings and encoder that it was made with."""
     metadata = read_metadata(folder)
     spec = _zero_shot(metadata.method)
-    overrides = Overrides(request.settings)
+    overrides = Overrides(request.settings, catalog.data_dir)
     suite = overrides.apply(
         Suite(
             encoder=metadata.encoder or DEFAULT_ENCODER,
@@ -203,9 +209,17 @@ def load_fit(
             f"The encoder '{metadata.encoder}' has changed since {folder} was fitted, or the fit "
             "was made with another trust_remote_code."
         )
-    if not allow_old and (changes := metadata.changes(config)):
+    config.fetch_declared_files()
+    planned = planned_fingerprint(config, metadata.sources, files, input_digests(config))
+    # The user has named this fit, and may have copied it here without its inputs.
+    changes = [
+        change
+        for change in metadata.changes(config, planned)
+        if change.certainty is Certainty.CERTAIN or change.part == "code"
+    ]
+    if changes and not allow_old:
         raise UsageError(
-            f"The fit in {folder} is out of date: {spec.name} has changed in {', '.join(changes)}. "
+            f"The fit in {folder} is out of date: {spec.name} has changed in {describe(changes)}. "
             "Train it again by naming its sources and settings, or add --allow-old-fit."
         )
     _check_graphs(catalog, spec, target, (), files)
@@ -224,13 +238,16 @@ def _zero_shot(name: str) -> MethodSpec:
 
 
 def _train_and_save(
-    run: MethodRun, sources: Sequence[Graph], metadata: FitMetadata, folder: Path
+    run: MethodRun,
+    sources: Sequence[Graph],
+    metadata: FitMetadata,
+    planned: Fingerprint,
+    folder: Path,
 ) -> None:
     checkpoints = folder.with_suffix(".checkpoints")
-    run.fit(sources, checkpoints)
-    assert metadata.fingerprint is not None
-    read = run.files_read()
-    metadata.fingerprint = metadata.fingerprint.model_copy(update={"read": read})
+    run.fit(sources, Checkpoints(checkpoints, planned))
+    precision = run.context.hardware.precision if planned.encoder else None
+    metadata.fingerprint = run.completed(planned).model_copy(update={"precision": precision})
     with atomic(folder) as scratch:
         scratch.mkdir()
         run.method.save(scratch)

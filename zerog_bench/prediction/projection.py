@@ -1,6 +1,7 @@
 """The t-SNE figure: a graph's nodes and classes, as the encoder gives them and after a method."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.types import UNLABELLED, Graph
+from zerog_bench.identity.fingerprint import live_mark
 from zerog_bench.planning.catalog import Catalog, GraphRef
 from zerog_bench.planning.suite import as_list
 from zerog_bench.plugins.registry import registry
@@ -32,32 +34,50 @@ def tsne(
     data_dir: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
+    reuse: bool = False,
 ) -> list[Path]:
-    """Write `out` as PDF and PNG, and return the two paths. Labels only colour the points."""
-    catalog, sources = Catalog(data_dir), as_list(sources)
-    spec = registry().methods[method or ("zerog" if sources else "zerog-untrained")]
-    if not (spec.uses_encoder and hasattr(resolve(spec.implementation), "embed")):
-        raise UsageError(f"{spec.name} has no embed(target) that gives node and class vectors.")
-    stored = catalog.stored(catalog.add(graph))
+    """Draw a graph's nodes and classes with t-SNE, without and with a method.
+
+    Args:
+        graph: A dataset's name, a graph folder's path, or a `Graph`. Labels only colour the points.
+        out: The figure's path, without an extension.
+        method: One that has `embed`. By default `zerog-untrained`, or `zerog` with sources.
+        sources, settings, seed, data_dir, device, precision, reuse: As in `predict`.
+
+    Returns:
+        The paths of the PDF and the PNG.
+    """
     request = FitRequest(
-        method=spec.name,
-        sources=sources,
+        method=method,
+        sources=as_list(sources),
         settings=settings or {},
         seed=seed,
         device=device,
         precision=precision,
+        live=live_mark(reuse),
     )
+    return draw_projection(graph, Path(out), request, Catalog(data_dir))
+
+
+def draw_projection(
+    graph: GraphRef, out: Path, request: FitRequest, catalog: Catalog
+) -> list[Path]:
+    """The work of `tsne`, for Python and the command alike."""
+    spec = registry().methods[request.method or ("zerog" if request.sources else "zerog-untrained")]
+    if not (spec.uses_encoder and hasattr(resolve(spec.implementation), "embed")):
+        raise UsageError(f"{spec.name} has no embed(target) that gives node and class vectors.")
+    stored, seed = catalog.stored(catalog.add(graph)), request.seed
     labelled, name = catalog.graph(stored.name), spec.display_name or spec.name
     shown = np.sort(np.random.default_rng(seed).permutation(labelled.num_nodes)[:_MOST_NODES])
     with explaining_failures():
-        run = fit_method(request, catalog, stored)
+        run = fit_method(replace(request, method=spec.name), catalog, stored)
         target, embed = run.readable(labelled.as_target()), run.context.encoder.embed
         plain = [embed(texts, pooling="first") for texts in (target.texts, target.class_texts)]
         panels = {
             "Encoder alone": _project(plain, shown, seed),
             f"With {name}": _project(run.method.embed(target), shown, seed),
         }
-    return _draw(panels, labelled, shown, Path(out).expanduser())
+    return _draw(panels, labelled, shown, out.expanduser())
 
 
 def _project(tensors: Sequence[Any], shown: NDArray[np.int64], seed: int) -> NDArray[np.float32]:

@@ -8,10 +8,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from zerog_bench.errors import UsageError
-from zerog_bench.planning.fingerprints import differences, harness_number, named_files
-from zerog_bench.planning.settings import MethodConfig, as_json, changed_settings
-from zerog_bench.plugins.code import UNKNOWN
-from zerog_bench.results.record import Fingerprint
+from zerog_bench.identity.comparison import Difference
+from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.planning.settings import MethodConfig, as_json, changed_settings, training_settings
 from zerog_bench.system.files import digest, file_digest
 
 log = logging.getLogger(__name__)
@@ -45,30 +44,21 @@ class FitMetadata(BaseModel):
             and not added & changed_settings(config.spec, config.settings).keys()
         )
 
-    def changes(self, config: MethodConfig) -> list[str]:
-        """How the code and files differ from those that made the fit.
-
-        A file that is not here has not changed, since a fit may be copied without its inputs.
-        """
+    def changes(self, config: MethodConfig, planned: Fingerprint) -> list[Difference]:
+        """How the fit differs from one that would be trained now, under `planned`."""
         if (made := self.fingerprint) is None:
             log.warning("This fit is from an earlier release, which did not record its code.")
             return []
-        if config.code.digest.startswith(UNKNOWN) or made.code.startswith(UNKNOWN):
-            return ["code, which has no source file to tell by"]
-        files = named_files(config.spec, config.settings)
-        unread = config.spec.prediction_settings
-        files = {
-            k: h if k.partition(".")[0] in unread else files.get(k, h)
-            for k, h in made.files.items()
-        }
-        harness = harness_number(config.settings)
-        now = made.model_copy(
-            update={"code": config.code.digest, "files": files, "harness": harness}
-        )
-        settings = self.settings | {
-            k: v for k, v in as_json(config.settings).items() if k in (*unread, "encoder")
-        }
-        return differences(made, settings, now, config, surely=True)
+
+        def of_training(fingerprint: Fingerprint) -> Fingerprint:
+            unread = config.spec.prediction_settings
+            files = {k: h for k, h in fingerprint.files.items() if k.split(".")[0] not in unread}
+            return fingerprint.model_copy(update={"files": files})
+
+        # An encoder is known by its content, whatever a setting calls it.
+        both = (self.settings, as_json(config.settings))
+        settings = [training_settings(config.spec, one) | {"encoder": None} for one in both]
+        return config.code.changes(of_training(made), of_training(planned), settings)
 
 
 def write_metadata(metadata: FitMetadata, folder: Path) -> None:

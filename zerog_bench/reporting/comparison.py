@@ -5,6 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
+from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.parts import Entry, Note
 from zerog_bench.reporting.rows import Row
@@ -39,7 +40,7 @@ def by_draw(records: Iterable[Record]) -> Iterable[list[Record]]:
 
 def _why_other_inputs(records: Sequence[Record]) -> str | None:
     if inputs := differing_inputs(records):
-        return f"they differ in {', '.join(inputs)}"
+        return f"they differ in {describe(inputs)}"
     # Where the seed draws the labelled nodes, a sample changes that draw too.
     samples = {proper_sample(record) for record in records if record.listing.task.uses_seed}
     return _OTHER_NODES if len(samples) > 1 else None
@@ -52,7 +53,7 @@ def change(after: Runs, before: Runs, scope: Scope, metric: str, *, same_row: bo
         return Entry()
     cause = why_incomparable([after, before], scope)
     if same_row and (fields := disagreements([after.finished[0], before.finished[0]])):
-        cause = cause or f"they differ in {', '.join(fields)}"
+        cause = cause or f"they differ in {describe(fields)}"
     if cause:
         return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
     return Entry(new - old, signed=True, records=(*after.finished, *before.finished))

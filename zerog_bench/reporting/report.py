@@ -18,7 +18,6 @@ from zerog_bench.reporting.figure import Figure
 from zerog_bench.reporting.formats.citations import bibliography, citation_keys
 from zerog_bench.reporting.formats.latex import file_stem
 from zerog_bench.reporting.options import PAGE, SUFFIXES, Options, parse_options
-from zerog_bench.reporting.outputs import write_outputs
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
 from zerog_bench.reporting.task_tables import task_tables
@@ -27,6 +26,7 @@ from zerog_bench.results.merging import aligned, newest, read_folders
 from zerog_bench.results.record import DEFAULT_TASK, Record
 from zerog_bench.results.store import Store
 from zerog_bench.system import spreadsheet
+from zerog_bench.system.outputs import write_outputs
 from zerog_bench.system.secrets import redact
 
 log = logging.getLogger(__name__)

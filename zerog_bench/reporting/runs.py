@@ -26,7 +26,7 @@ class Runs:
         kept = sorted(without_repeats(records), key=lambda record: record.cell.seed or 0)
         finished = tuple(record for record in kept if record.status == "ok")
         unfinished = tuple(record for record in kept if record.status != "ok")
-        conflicts = tuple(disagreements(finished))
+        conflicts = tuple(map(str, disagreements(finished)))
         return cls(() if conflicts else finished, unfinished, conflicts)
 
     def __bool__(self) -> bool:

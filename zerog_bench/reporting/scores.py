@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.captions import (
     conditions,
     correction,
@@ -214,7 +215,7 @@ def row_notes(
     records = results.finished([row], columns)
     notes = []
     if fields := disagreements(records):
-        notes.append(Note(f"The results in this row differ in {', '.join(fields)}."))
+        notes.append(Note(f"The results in this row differ in {describe(fields)}."))
     if row.is_reference:
         for record in records:
             score, whole = record.scores.get(results.scope), scope_size(record, results.scope)

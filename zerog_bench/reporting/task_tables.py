@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.captions import (
     conditions,
     graph_citations,
@@ -65,8 +66,9 @@ def _score(results: Results, row: Row, column: Column) -> Entry:
     """A score, with a note where it differs from the plain one in more than the transform."""
     entry = results.score(row, column)
     pair = results.runs(row, column), results.runs(row, replace(column, transform=""))
-    fields = [f for f in disagreements(r.finished[0] for r in pair if r.finished) if f != "task"]
-    note = Note(f"It also differs from the plain result in {', '.join(fields)}.")
+    found = disagreements(runs.finished[0] for runs in pair if runs.finished)
+    fields = [one for one in found if one.part != "task"]
+    note = Note(f"It also differs from the plain result in {describe(fields)}.")
     return replace(entry, notes=(*entry.notes, note)) if fields else entry
 
 

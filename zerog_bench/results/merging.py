@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
 from zerog_bench.errors import UsageError
-from zerog_bench.results.record import Fingerprint, Record, kind_of_file
+from zerog_bench.identity.comparison import Difference, conflicts
+from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
 from zerog_bench.system.files import digest
 
@@ -67,29 +67,14 @@ def without_repeats(records: Iterable[Record]) -> list[Record]:
     return kept
 
 
-def disagreements(records: Iterable[Record]) -> list[str]:
-    """The fields of the fingerprint in which the records differ, such as `code` or `data`.
-
-    Graphs and files count only between records that both have them.
-    """
-    prints = [record.fingerprint for record in records if record.fingerprint]
-    differing = []
-    for field in Fingerprint.model_fields if len(prints) > 1 else ():
-        values = [getattr(fingerprint, field) for fingerprint in prints]
-        if field in ("data", "files", "read"):
-            hashes = grouped(
-                {item for value in values for item in (value or {}).items()}, itemgetter(0)
-            )
-            names = sorted(name for name in hashes if len(hashes[name]) > 1)
-            differing += [kind_of_file(n) if field == "read" else f"{field} ({n})" for n in names]
-        elif field != "precision" and len(set(values)) > 1:
-            differing.append(field)
-    return differing
+def disagreements(records: Iterable[Record]) -> list[Difference]:
+    """The differences in their fingerprints under which records are not averaged."""
+    return conflicts(record.fingerprint for record in records if record.fingerprint)
 
 
-def differing_inputs(records: Iterable[Record]) -> list[str]:
+def differing_inputs(records: Iterable[Record]) -> list[Difference]:
     """Those of the `disagreements` under which different methods cannot be compared."""
-    return [field for field in disagreements(records) if field.startswith(("data", "task"))]
+    return [one for one in disagreements(records) if one.part in ("data", "task")]
 
 
 def aligned(records: Sequence[Record]) -> list[Record]:

@@ -1,7 +1,10 @@
-"""Reads records of earlier formats."""
+"""Turns a record of any released format into one of today's, as its file is read."""
 
+from pathlib import Path
 from typing import Any
 
+from zerog_bench.errors import UsageError
+from zerog_bench.results.record import FORMAT
 from zerog_bench.system.files import digest
 
 _TASK_OF_FORMAT_1 = {
@@ -15,7 +18,21 @@ _TASK_OF_FORMAT_1 = {
 }
 
 
-def from_format_1(record: dict[str, Any], stem: str) -> dict[str, Any]:
+def migrated(content: Any, path: Path) -> Any:
+    """The content of a record's file in today's format. Raises `ValueError` if it is damaged."""
+    version = content.get("format") if isinstance(content, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise UsageError(
+            f"{path} has record format {version}, and this zerog-bench reads up to {FORMAT}. "
+            "Upgrade zerog-bench, or use another results folder."
+        )
+    try:
+        return _from_format_1(content, path.stem) if version == 1 else content
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError("a part of the record is missing") from error
+
+
+def _from_format_1(record: dict[str, Any], stem: str) -> dict[str, Any]:
     """The content of the file with this stem, in format 2. Every value is kept."""
     cell, listing = record["cell"], record["listing"]
     if not stem.endswith(digest(cell)):

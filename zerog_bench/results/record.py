@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.models.language.usage import LanguageModelUse
 from zerog_bench.results.packing import unpack, unpack_integers
 from zerog_bench.system.files import digest, slug
 
@@ -83,35 +85,6 @@ class Cell(_Part):
         """Equal for cells of equal values, whichever of those were the defaults at the time."""
         values = self.model_dump(mode="json", exclude={"changed", *ignored})
         return json.dumps(values, sort_keys=True)
-
-
-class Fingerprint(_Part):
-    """What else decides a cell's result. A record is reused only while all of it holds."""
-
-    data: dict[str, str]
-    """The content of the target, of each source and of any recorded replies, by name."""
-    encoder: str | None
-    """The content of the encoder's files."""
-    precision: str | None
-    """Of the encoder. It counts only for a run that asks for a precision by name."""
-    files: dict[str, str]
-    """The content of the files that settings name, by setting."""
-    code: str
-    """The syntax tree of the method's own module, and the declarations that bear on its results."""
-    read: dict[str, str] | None = None
-    """The other modules and files that the job read. None in a record from format 1."""
-    task: str | None = None
-    """The code of a task or transform that is not built in."""
-    harness: int
-
-    def identity(self) -> dict[str, Any]:
-        """The parts in which two results must agree to be averaged or compared."""
-        return self.model_dump(exclude={"precision"}, exclude_defaults=True)
-
-
-def kind_of_file(name: str) -> str:
-    """How messages refer to an entry of `Fingerprint.read`."""
-    return f"{'code' if name.endswith('.py') else 'files'} ({name})"
 
 
 @dataclass(frozen=True)
@@ -273,20 +246,6 @@ class Training(_Part):
     epoch_seconds: float
     """Seconds a step times the steps of an epoch: an estimate where `epochs` is below 1."""
     epochs: float
-
-
-class LanguageModelUse(_Part):
-    """What the result needed of a language model, whether it was asked now or cached."""
-
-    model: str
-    calls: int
-    prompt_tokens: int | None
-    """None, like `reply_tokens`, where the service or the recording does not say."""
-    reply_tokens: int | None
-    abstentions: int
-    """The replies that settled on no class."""
-    served_by: str | None = None
-    """The model that the replies name, which may not be the name that was asked for."""
 
 
 class Trial(_Part):

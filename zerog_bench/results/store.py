@@ -9,10 +9,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from zerog_bench.errors import UsageError
-from zerog_bench.results.migration import from_format_1
-from zerog_bench.results.record import FORMAT, Cell, Record
-from zerog_bench.system.files import digest, write_text
+from zerog_bench.results.migration import migrated
+from zerog_bench.results.record import Cell, Record
+from zerog_bench.system.files import digest, stamp_of, write_text
 
 log = logging.getLogger(__name__)
 
@@ -57,14 +56,14 @@ class Store:
                     )
         return found
 
-    def upgrade(self) -> None:
-        """Store the records of an earlier format in today's, under their cells' names.
+    def rename_records(self) -> None:
+        """Store each record that has another file name than its cell's under that one.
 
         One whose name is taken stays as it is: it was made under other defaults.
         """
         with FileLock(self.folder / ".upgrade.lock"):
-            older = [record for record in self.records() if record.stored_as]
-            for record in sorted(older, key=lambda record: record.finished, reverse=True):
+            misnamed = [record for record in self.records() if record.stored_as]
+            for record in sorted(misnamed, key=lambda record: record.finished, reverse=True):
                 taken = self.read(record.cell)
                 if taken is None or taken.model_dump() == record.model_dump():
                     old, *beside = self._paths(record.stem)
@@ -96,8 +95,9 @@ class Store:
             _move(path, path.parent / "before-rerun" / path.name)
 
     def restore(self, cell: Cell, holds: Callable[[Record], bool]) -> Record | None:
-        """Bring back a result that was set aside, if there is one that `holds` accepts."""
-        for path in sorted((self.folder / "replaced").glob(f"*.{cell.key}.json")):
+        """Bring back the newest result that was set aside and that `holds` accepts, if any."""
+        paths = (self.folder / "replaced").glob(f"*.{cell.key}.json")
+        for path in sorted(paths, key=lambda path: (stamp_of(path) or ())[1:], reverse=True):
             with suppress(FileNotFoundError, ValueError):
                 if holds(record := _parse(path)):
                     self.set_aside(cell)
@@ -115,19 +115,7 @@ def _move(source: Path, destination: Path) -> None:
 
 
 def _parse(path: Path) -> Record:
-    content = json.loads(path.read_bytes())
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(
-            f"{path} has record format {version}, and this zerog-bench reads up to {FORMAT}. "
-            "Upgrade zerog-bench, or use another results folder."
-        )
-    if version == 1:
-        try:
-            content = from_format_1(content, path.stem)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise ValueError("a part of the record is missing") from error
-    record = Record.model_validate(content)
+    record = Record.model_validate(migrated(json.loads(path.read_bytes()), path))
     if not path.stem.endswith(record.stem):
         raise ValueError("the record is not the one that its file name says")
     return record

@@ -6,7 +6,7 @@ import os
 import time
 import zipfile
 from collections import deque
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from itertools import zip_longest
 from pathlib import Path
@@ -55,7 +55,9 @@ class Checkpoint:
     def is_due(self, steps: int, last: int) -> bool:
         return steps == last or time.monotonic() - self._saved >= self._interval
 
-    def save(self, steps: int, seconds: float) -> None:
+    def save(self, steps: int, seconds: float, before: Callable[[], None]) -> None:
+        """`before` writes what the checkpoint must not be without."""
+        before()
         parts = [("progress", (steps, seconds)), ("names", list(self._state)), *self._state.items()]
         with atomic(self._path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             for number, (name, part) in enumerate(parts):

@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -49,6 +49,12 @@ def stamp_of(path: str | Path) -> Stamp | None:
 def cache_dir() -> Path:
     """The folder for everything that can be computed again."""
     return Path(os.environ.get("ZEROG_BENCH_CACHE") or platformdirs.user_cache_dir("zerog-bench"))
+
+
+def data_folder(given: str | Path | None = None) -> Path:
+    """The folder of graphs and downloads."""
+    default = os.environ.get("ZEROG_BENCH_DATA") or platformdirs.user_data_dir("zerog-bench")
+    return Path(given or default).expanduser().absolute()
 
 
 @contextmanager
@@ -140,3 +146,13 @@ def file_digest(path: Path) -> str:
         return digest({child.name: file_digest(child) for child in children})
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+
+
+@lru_cache(maxsize=2**14)
+def stamped_digest(path: Path, stamp: Stamp) -> str | None:
+    """A file's hash, taken once. None where it cannot be read, or has changed since that stamp."""
+    try:
+        content = file_digest(path)
+    except OSError:
+        return None
+    return content if stamp_of(path) == stamp else None

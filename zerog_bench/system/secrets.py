@@ -13,6 +13,11 @@ def remember_secret(variable: str) -> None:
     _asked_for.add(variable)
 
 
+def is_secret(variable: str, value: str) -> bool:
+    looks_secret = len(value.strip()) >= _SHORTEST and _SECRET_NAME.search(variable)
+    return bool(value.strip() and (looks_secret or variable in _asked_for))
+
+
 def redact(value: Any) -> Any:
     """A copy of JSON-like data with each secret replaced by its variable's name."""
     if isinstance(value, dict):
@@ -21,8 +26,6 @@ def redact(value: Any) -> Any:
         return [redact(item) for item in value]
     if isinstance(value, str):
         for name, secret in sorted(os.environ.items(), key=lambda pair: -len(pair[1])):
-            secret = secret.strip()
-            looks_secret = len(secret) >= _SHORTEST and _SECRET_NAME.search(name)
-            if secret and (looks_secret or name in _asked_for):
-                value = value.replace(secret, f"<{name}>")
+            if is_secret(name, secret):
+                value = value.replace(secret.strip(), f"<{name}>")
     return value

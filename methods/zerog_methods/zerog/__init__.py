@@ -43,7 +43,9 @@ class TrainingSettings(ScoringSettings):
     )
     max_nodes: PositiveInt = Field(100, description="The most nodes in a subgraph")
     per_source: dict[str, SourceSettings] = Field(
-        {}, description="`hops` and `min_classes` for named sources, which win over the others"
+        {},
+        description="`hops` and `min_classes` for named sources, which win over the others",
+        json_schema_extra={"keys": "graphs"},
     )
     tuning: Literal["lora", "full"] = Field("lora", description="`lora`, or `full` for all weights")
     lora_rank: PositiveInt = Field(4, description="The rank of the adapters")

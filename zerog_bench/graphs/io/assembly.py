@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.edges import Pairs, both_ways, edge_codes
-from zerog_bench.graphs.io.schemas import EDGES, quoted
+from zerog_bench.graphs.io.schemas import EDGES
 from zerog_bench.graphs.io.string_tables import (
     STRING,
     StringTable,
@@ -23,7 +23,7 @@ from zerog_bench.graphs.io.string_tables import (
     trimmed,
     whole_numbers,
 )
-from zerog_bench.graphs.types import UNLABELLED, Graph
+from zerog_bench.graphs.types import SELF_LOOPS, UNLABELLED, Graph
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,6 @@ SPLITS = {
 }
 """The three splits, with the words that may name each."""
 
-SELF_LOOPS = "self-loops dropped"
 DANGLING = "edges to unknown nodes dropped"
 DUPLICATES = "duplicate edges dropped"
 REVERSES = "edges merged with their reverse"

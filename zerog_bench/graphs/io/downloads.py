@@ -49,7 +49,7 @@ class Download:
 
     def path(self, data_dir: Path) -> Path:
         """Where the file lies once it is downloaded into the data folder `data_dir`."""
-        return data_dir / "downloads" / self.name
+        return downloads_folder(data_dir) / self.name
 
     def replacement(self, data_dir: Path) -> Path | None:
         """The user's `unless` file, if it lies in the data folder or among the downloads."""
@@ -67,6 +67,10 @@ def download_size(sizes: Collection[int | None]) -> str:
     unknown = len(sizes) - len(known)
     parts = [f"{unknown} {'file' if unknown == 1 else 'files'} of unknown size"] if unknown else []
     return ", and ".join([*parts, f"about {decimal(sum(known))}"] if known else parts)
+
+
+def downloads_folder(data_dir: Path) -> Path:
+    return data_dir / "downloads"
 
 
 def missing_files(files: Sequence[Download], data_dir: Path) -> list[Download]:

@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.csv_files import NOT_TEXT, check_row_is_text
-from zerog_bench.graphs.io.schemas import EDGES, quoted
+from zerog_bench.graphs.io.schemas import EDGES
 from zerog_bench.graphs.io.string_tables import NEIGHBOURS, STRING, StringTable, trimmed
 from zerog_bench.graphs.io.table_files import open_input
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.faults import MISSING, class_fault, plain_spelling
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import Metadata, assemble, joined
@@ -23,7 +23,6 @@ from zerog_bench.graphs.io.schemas import (
     NODES,
     Schema,
     column_name,
-    quoted,
     unread_columns,
 )
 from zerog_bench.graphs.io.string_tables import (

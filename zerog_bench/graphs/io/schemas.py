@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.io import limits
 
 logger = logging.getLogger(__name__)
@@ -135,8 +135,3 @@ def unread_columns(header: Sequence[object], positions: Mapping[str, int]) -> tu
 def column_name(cell: object) -> str:
     """A header cell without its case, stray spaces or byte-order mark."""
     return str(cell).replace("\ufeff", "").strip().lower()
-
-
-def quoted(value: str, most: int = 60) -> str:
-    """A user's value as a message shows it: short, with invisible characters spelled out."""
-    return repr(value if len(value) <= most else value[:most] + "...")

@@ -11,18 +11,12 @@ from zerog_bench.system.files import digest
 Fields = frozenset[tuple[str, str]]
 """Settings, as pairs of a class's name and a field's."""
 
-_ALL_SETTINGS = "model_dump"
-_READ_ALL_SETTINGS = {_ALL_SETTINGS, "model_dump_json", "model_fields", "__dict__"}
-
 
 @dataclass(frozen=True)
 class Syntax:
     digest: str
-    words: frozenset[str]
-    """Its attribute names and strings, and the modules that it imports."""
-
-    def may_read(self, setting: str) -> bool:
-        return setting in self.words or bool(self.words & _READ_ALL_SETTINGS)
+    imports: frozenset[str]
+    """The modules that it names in `import` statements, with their parents."""
 
 
 def with_parents(module: str) -> list[str]:
@@ -32,7 +26,7 @@ def with_parents(module: str) -> list[str]:
 
 @cache
 def syntax_of(source: bytes, settings: Fields = frozenset()) -> Syntax:
-    """Docstrings are left out, and so are the lines that declare `settings`.
+    """A module's syntax, without its docstrings and the lines that declare `settings`.
 
     A record holds those settings' values, which say more exactly whether they have changed.
     """
@@ -40,7 +34,7 @@ def syntax_of(source: bytes, settings: Fields = frozenset()) -> Syntax:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # Importing it will say so, in the cells that need it.
         return Syntax(digest(source.hex()), frozenset())
-    words: set[str] = set()
+    imports: set[str] = set()
     reads_docstrings = any(
         getattr(node, "attr", getattr(node, "id", None)) in ("__doc__", "getdoc")
         for node in ast.walk(tree)
@@ -56,14 +50,10 @@ def syntax_of(source: bytes, settings: Fields = frozenset()) -> Syntax:
 
     def plain(node: Any) -> Any:
         match node:
-            case ast.Attribute(attr=word) | ast.Constant(value=str(word)):
-                words.add(word)
             case ast.Import(names):
-                words.update(name for alias in names for name in with_parents(alias.name))
+                imports.update(name for alias in names for name in with_parents(alias.name))
             case ast.ImportFrom(str(module), names):
-                words.update(name for a in names for name in with_parents(f"{module}.{a.name}"))
-            case ast.Call(func=ast.Name(id="dict" | "vars"), args=[argument]):
-                words.update([_ALL_SETTINGS] * ast.unparse(argument).endswith("settings"))
+                imports.update(name for a in names for name in with_parents(f"{module}.{a.name}"))
         if not isinstance(node, ast.AST):
             return repr(node)
         # Empty parts are left out, since later versions of Python add some.
@@ -74,4 +64,4 @@ def syntax_of(source: bytes, settings: Fields = frozenset()) -> Syntax:
                 parts[name] = kept
         return [type(node).__name__, parts]
 
-    return Syntax(digest(plain(tree)), frozenset(words))
+    return Syntax(digest(plain(tree)), frozenset(imports))

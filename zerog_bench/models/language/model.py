@@ -1,8 +1,8 @@
-"""The language model that the context lends, and the account of what a method asked it."""
+"""The language model that the context lends, whether a service or a recording answers for it."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,12 +12,9 @@ from zerog_bench.graphs.types import TextGraph
 from zerog_bench.models.language.messages import Question, as_data
 from zerog_bench.models.language.parsing import NO_CLASS, ReplyParser
 from zerog_bench.models.language.replies import Reply
-from zerog_bench.plugins.reads import unwatched
-from zerog_bench.results.record import LanguageModelUse
+from zerog_bench.models.language.usage import Usage
 from zerog_bench.system.files import digest
-
-if TYPE_CHECKING:
-    from zerog_bench.plugins.context import Context
+from zerog_bench.system.meters import Clock
 
 
 class Responder(Protocol):
@@ -54,55 +51,13 @@ class Recording:
         return self.by_node
 
 
-@dataclass
-class Usage:
-    """The distinct questions of a phase, whether the service or the cache answered them."""
-
-    replies: dict[Hashable, Reply] = field(default_factory=dict)
-    abstentions: set[Hashable] = field(default_factory=set)
-    unrecorded: set[int] = field(default_factory=set)
-    """Nodes that were asked about, and have no recorded reply."""
-
-    def __or__(self, other: "Usage") -> "Usage":
-        return Usage(*(own | vars(other)[name] for name, own in vars(self).items()))
-
-    def summary(self, model: str) -> LanguageModelUse:
-        def total(name: str) -> int | None:
-            counts = [getattr(reply, name) for reply in self.replies.values()]
-            return None if None in counts else sum(counts)
-
-        return LanguageModelUse(
-            model=model,
-            calls=len(self.replies),
-            prompt_tokens=total("prompt_tokens"),
-            reply_tokens=total("reply_tokens"),
-            abstentions=len(self.abstentions),
-            served_by=", ".join(sorted({r.model for r in self.replies.values() if r.model}))
-            or None,
-        )
-
-    def notes(self, model: str) -> list[str]:
-        """What a reader of the tables must know about a live service's replies."""
-        replies, served_by = self.replies.values(), self.summary(model).served_by
-        notes = []
-        if served_by not in (None, model):
-            notes.append(f"The service answered with {served_by}.")
-        if any(reply.model is None for reply in replies):
-            notes.append("Some replies are from version 0.2's cache, which did not note the model.")
-        if any(reply.without_temperature for reply in replies):
-            notes.append("The model refused the temperature 0, and sampled at its own.")
-        if any(reply.refusal for reply in replies):
-            notes.append("The service refused some texts, which count as abstentions.")
-        if any(reply.is_cut for reply in replies):
-            notes.append("Some replies ran out of tokens.")
-        return notes
-
-
 class LanguageModel:
+    """What a method gets as `context.language_model`."""
+
     as_data = staticmethod(as_data)
 
-    def __init__(self, context: "Context") -> None:
-        self._context = context
+    def __init__(self, source: Responder | Recording, usage: Usage, clock: Clock) -> None:
+        self._source, self._usage, self._clock = source, usage, clock
 
     def ask(self, instructions: str, items: Sequence[object]) -> list[str]:
         """A reply for each item, which is sent as JSON in a message after the instructions."""
@@ -115,7 +70,7 @@ class LanguageModel:
 
         The result is the position of the class that each reply settles on, or `UNLABELLED`.
         """
-        source, usage = self._context.replies, self._context.reports.usage
+        source, usage = self._source, self._usage
         positions = np.asarray(nodes).tolist()
         if len(positions) != len(items):
             raise ValueError(f"classify got {len(positions)} nodes and {len(items)} items.")
@@ -136,12 +91,12 @@ class LanguageModel:
 
     def askable(self, graph: TextGraph) -> NDArray[np.int64]:
         """The nodes to draw questions from: those with a text, and with a reply in a recording."""
-        source = self._context.replies
+        source = self._source
         nodes = source.about(graph) if isinstance(source, Recording) else range(graph.num_nodes)
         return np.array(sorted(node for node in nodes if graph.texts[node]), dtype=np.int64)
 
     def _live(self, instructions: str, items: Sequence[object]) -> list[tuple[Question, Reply]]:
-        context, source = self._context, self._context.replies
+        source = self._source
         if isinstance(items, str):
             raise TypeError("Give a list of items, not one text.")
         if isinstance(source, Recording):
@@ -149,11 +104,10 @@ class LanguageModel:
                 f"{source.model} holds only the classes of single nodes, and this method asks "
                 "other questions. Name a live model."
             )
-        assert source is not None
         questions = [Question(instructions, as_data(item)) for item in items]
-        with context.untimed(), unwatched():
+        with self._clock.paused():
             replies = list(zip(questions, source.replies(questions), strict=True))
         # As with embeddings, a cached reply is charged the time that it took.
-        context.clock.add(sum(reply.seconds for reply in dict(replies).values()))
-        context.reports.usage.replies.update(replies)
+        self._clock.add(sum(reply.seconds for reply in dict(replies).values()))
+        self._usage.replies.update(replies)
         return replies

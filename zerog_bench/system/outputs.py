@@ -21,7 +21,7 @@ def write_outputs(
 
     Nothing is lost: a file in the way that is not ours, or that was edited, is moved aside.
     """
-    ours = _read_ledger(folder / _LEDGER)
+    ours = read_ledger(folder)
     new = {name: [_hash(content)] for name, content in files.items()}
     # Both contents are ours until the end, so that a kill in between disowns neither.
     _write_ledger(folder, ours | {name: [*ours.get(name, []), *new[name]] for name in new})
@@ -48,10 +48,12 @@ def _hash(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _read_ledger(path: Path) -> dict[str, list[str]]:
+def read_ledger(folder: Path) -> dict[str, list[str]]:
+    """The files that `write_outputs` has put into a folder."""
     try:
-        return {name: list(hashes) for name, hashes in json.loads(path.read_bytes()).items()}
-    except (FileNotFoundError, ValueError, AttributeError, TypeError):
+        ledger = json.loads((folder / _LEDGER).read_bytes())
+        return {name: list(hashes) for name, hashes in ledger.items()}
+    except (OSError, ValueError, AttributeError, TypeError):
         return {}
 
 

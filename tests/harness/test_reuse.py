@@ -1,15 +1,22 @@
 """A stored result is reused exactly while all that decided it is unchanged."""
 
+import hashlib
+import importlib
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from safetensors.numpy import save_file
 
 import zerog_bench
-from zerog_bench.plugins.syntax import syntax_of
+from zerog_bench import MethodSpec
+from zerog_bench.graphs.toy import toy_graph
+from zerog_bench.identity.syntax import syntax_of
 from zerog_bench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -76,7 +83,6 @@ class Method:
 }
 
 
-@pytest.mark.workers
 def test_each_module_and_file_that_a_job_read_counts_and_no_other(
     cli, tmp_path_factory, workdir, monkeypatch
 ):
@@ -90,10 +96,8 @@ def test_each_module_and_file_that_a_job_read_counts_and_no_other(
     assert cli(line).status == 0
 
     def stale():
-        zerog_bench.register("lab/declare.py")
-        cells = {"methods": ["first", "second"], "sources": "alpha", "targets": "beta"}
-        plan = zerog_bench.run(out="out", dry_run=True, **cells)
-        return set(plan.method[plan.state != "done"])
+        rows = cli(f"{line} --dry-run").out.splitlines()[2:4]
+        return {row.split()[0] for row in rows if not row.endswith("done")}
 
     affected = {}
     for name in [*list(LAB)[1:], outside, "own.log"]:
@@ -112,13 +116,141 @@ def test_each_module_and_file_that_a_job_read_counts_and_no_other(
     }
     for path in Path("out/records").iterdir():
         assert str(workdir.parent) not in path.read_text()
-    save_file({"sign": -np.ones(1)}, "lab/pkg/weights.safetensors")
-    assert stale() == {"first"}
+
+
+HIDDEN_INPUTS = """
+import glob, sqlite3
+import pyarrow.csv, pyarrow.parquet
+from safetensors.numpy import load_file
+here, name = Path(__file__).parent, "sign"
+database = sqlite3.connect(f"file:{os.environ['FAR']}/a.db?mode=ro", uri=True)
+signs = [
+    pyarrow.parquet.read_table(os.path.join(here, "tables", name + ".parquet"))["sign"][0].as_py(),
+    load_file(f"{here}/{name}.safetensors")["sign"][0],
+    pyarrow.csv.read_csv(f"tables/{name}.csv")["sign"][0].as_py(),
+    *database.execute("PRAGMA user_version").fetchone(),
+    int(Path("~/.cache/lab/sign.txt").expanduser().read_text()),
+    int(Path(max(glob.glob(os.environ["FAR"] + "/step-*.txt"))).read_text()),
+    int(max(Path().glob("epoch-*.txt")).read_text()),
+    len(os.listdir("prompts")),
+    int(os.getenv("SIGN", "1")),
+    2 if Path("optional.txt").exists() else 1,
+]
+self.context.report(signs=signs, key=len(os.environ["LAB_API_KEY"]))
+Path("log.csv").write_text(str(time.time()))
+"""
+
+
+def test_an_input_reruns_its_cell_however_it_was_read_and_a_paper_does_not(
+    cli, plugin, tmp_path_factory, monkeypatch
+):
+    far, home = tmp_path_factory.mktemp("far"), tmp_path_factory.mktemp("home")
+    for name, value in {"FAR": far, "HOME": home, "LAB_API_KEY": "first-secret"}.items():
+        monkeypatch.setenv(name, str(value))
+    for folder in (home / ".cache/lab", Path("tables"), Path("prompts")):
+        folder.mkdir(parents=True)
+
+    def database(sign):
+        with closing(sqlite3.connect(far / "a.db")) as connection:
+            connection.execute(f"PRAGMA user_version = {sign}")
+
+    changes = {
+        "sign.parquet": lambda n: pd.DataFrame({"sign": [n]}).to_parquet("tables/sign.parquet"),
+        "sign.safetensors": lambda n: save_file({"sign": np.full(1, n)}, "sign.safetensors"),
+        "sign.csv": lambda n: Path("tables/sign.csv").write_text(f"sign\n{n}\n"),
+        "a.db": database,
+        "~/.cache/lab/sign.txt": lambda n: (home / ".cache/lab/sign.txt").write_text(str(n)),
+        "step-*.txt": lambda n: (far / f"step-{n}.txt").write_text(str(n)),
+        "epoch-*.txt": lambda n: Path(f"epoch-{n}.txt").write_text(str(n)),
+        "prompts": lambda n: Path(f"prompts/{n}.md").touch(),
+        "SIGN": lambda n: n > 1 and monkeypatch.setenv("SIGN", str(n)),
+        "optional.txt": lambda n: n > 1 and Path("optional.txt").touch(),
+    }
+    for change in changes.values():
+        change(1)
+    line = f"{RUN} {plugin('guess', fit=HIDDEN_INPUTS)}"
+    assert cli(line).status == 0
+    monkeypatch.setenv("LAB_API_KEY", "other-secret")
+    for name in ("paper.tex", "notes.md", "notes.txt", "paper.aux", "out/README.md"):
+        Path(name).write_text("A sentence.")
+    assert cli("tables out --out paper").status == 0
+    assert "(1 done)" in cli(f"{line} --dry-run").out
+
+    monkeypatch.setattr("zerog_bench.identity.comparison.MOST_NAMED", len(changes))
+    for name, change in changes.items():
+        assert name not in cli(f"{line} --dry-run").out
+        change(2)
+        assert name in cli(f"{line} --dry-run").out
+    assert cli(line).status == 0
+    (record,) = Store(Path("out")).records()
+    assert record.figures["signs"] == [2] * len(changes)
+    assert str(far.parent) not in record.model_dump_json()
+
+
+@pytest.mark.debug
+def test_a_method_that_declares_its_files_depends_on_those_and_on_no_others(cli, plugin):
+    reads = f"scores = np.load(self.context.files[0]) * {RIGHT}"
+    line = f"{RUN} {plugin('mine', predict=reads, files=['sign.npy'])}"
+    assert "sign.npy" in (refused := cli(line)).err
+    assert refused.status == 2
+    np.save("sign.npy", 1)
+    built_in = "run --out links --target beta --method common-neighbours --task link"
+    assert cli(line).status == cli(built_in).status == 0
+    np.save("unrelated.npy", 1)
+    assert all("(1 done)" in cli(f"{one} --dry-run").out for one in (line, built_in))
+    np.save("sign.npy", -1)
     cli(line)
-    assert list(zerog_bench.load_results("out").accuracy) == [0, 100]
+    assert accuracy() == 0
 
 
-@pytest.mark.workers
+def test_a_declared_download_is_fetched_and_checked(mirror):
+    class Downloads:
+        def __init__(self, settings, context):
+            self.sign = int(context.files[0].read_text())
+
+        def fit(self, sources): ...
+
+        def predict(self, target):
+            return self.sign * eval(RIGHT)
+
+    def run(content, **options):
+        checksum = hashlib.sha256(content).hexdigest()
+        file = zerog_bench.Download("sign.txt", "https://example.org/sign.txt", sha256=checksum)
+        zerog_bench.register(MethodSpec("mine", Downloads, uses_encoder=False, files=[file]))
+        return zerog_bench.run(methods="mine", targets="beta", **options)
+
+    mirror.files = {"sign.txt": b"1"}
+    assert list(run(b"1", dry_run=True).downloads.item()) == ["sign.txt"]
+    assert run(b"2").status.item() == "skipped"
+    assert run(b"1").accuracy.item() == 100
+
+
+@pytest.mark.debug
+def test_nothing_is_reused_where_there_are_too_many_files_to_check(cli, plugin, calls, monkeypatch):
+    monkeypatch.setattr("zerog_bench.identity.data_files.MOST_ENTRIES", 3)
+    line = f"{RUN} {plugin('guess')}"
+    for _ in range(2):
+        assert "files=[]" in cli(line).err
+        assert calls()
+
+
+def test_a_models_weights_count_with_its_configuration_but_the_keys_in_dotenv_do_not(
+    cli, plugin, tmp_path_factory
+):
+    model = tmp_path_factory.mktemp("model")
+    files = {model / "config.json": "{}", model / "model.safetensors": "", Path(".env"): "N=1\n"}
+    for path, text in files.items():
+        path.write_text(text)
+    reads = f"open('{model}/config.json').close(); open('.env').close()"
+    line = f"{RUN} {plugin('guess', fit=reads)}"
+    cli(line)
+    Path(".env").write_text("N=1\nLAB_API_KEY=a-long-secret")
+    assert "(1 done)" in cli(f"{line} --dry-run").out
+    Path(".env").write_text("N=2")
+    (model / "model.safetensors").write_text("other weights")
+    assert all(name in cli(f"{line} --dry-run").out for name in (".env", "model.safetensors"))
+
+
 def test_a_built_in_method_does_not_depend_on_the_one_before_it(cli, tiny_encoder):
     methods = "--method sbert --method common-neighbours --method text-cosine"
     cli(f"{RUN} --task link {methods} --set encoder={tiny_encoder}")
@@ -127,6 +259,7 @@ def test_a_built_in_method_does_not_depend_on_the_one_before_it(cli, tiny_encode
     assert read["text-cosine"] == {"zerog_methods/__init__.py", "zerog_methods/links/__init__.py"}
 
 
+@pytest.mark.debug
 def test_a_data_file_reruns_its_cells_once_and_an_earlier_content_brings_them_back(
     cli, plugin, calls
 ):
@@ -156,95 +289,103 @@ def test_a_file_that_changes_while_the_job_runs_is_not_taken_for_the_one_it_read
     assert "stale: files (./sign.txt)" in cli(f"{line} --dry-run").out
 
 
-SCRIPT = f"""
-import sys
+MODEL = f"""
 import numpy as np
-import zerog_bench
+import torch
+from zerog_bench import MethodSpec, hookimpl
 
-SIGN, NAMES = int(sys.argv[1]), {{"a", "b", "c"}}
+class Configuration:
+    sign = 1
 
-class Options(zerog_bench.Settings):
-    level: int = 0
-
-def signed(scores):
-    return SIGN * len(NAMES) * scores
+K, CONFIG, ARRAY, LAYER = 2 ** 1, Configuration(), np.ones(1), torch.nn.Linear(1, 1, bias=False)
+LAYER.weight.data.fill_(1)
 
 class Method:
     def __init__(self, settings, context): pass
-    def fit(self, sources): pass
+    def fit(self, sources): print("fit", file=open("calls.log", "a"))
     def predict(self, target):
-        return signed({RIGHT})
+        return (K - 1) * CONFIG.sign * ARRAY * LAYER.weight.item() * {RIGHT}
 
-zerog_bench.register(zerog_bench.MethodSpec("mine", Method, Options, uses_encoder=False))
-cells = zerog_bench.run(methods="mine", targets="beta", out="out", dry_run=len(sys.argv) > 2)
-print(cells.state.item() if len(sys.argv) > 2 else cells.accuracy.item())
+@hookimpl
+def zerog_methods():
+    return [MethodSpec("mine", Method, uses_encoder=False)]
 """
 
 
-def test_a_class_in_a_script_is_known_by_its_code_and_the_globals_that_it_uses():
-    def script(*arguments):
-        command = [sys.executable, "script.py", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-
-    Path("script.py").write_text(SCRIPT)
-    assert script("1") == "100.0"
-    rewrite("script.py", "target):\n", 'target):\n        """Scores."""\n        # A remark.\n')
-    rewrite("script.py", "level: int = 0", "level: int = 0\n    added: int = 3")
-    assert script("1", "dry") == "done"
-    assert script("-1", "dry") == "stale: code"
-    rewrite("script.py", "* scores", "* -scores")
-    assert script("1", "dry") == "stale: code"
+@pytest.fixture
+def mymodel(workdir, monkeypatch):
+    """A module of the user's, which this process has imported and registered."""
+    Path("mymodel.py").write_text(MODEL)
+    monkeypatch.syspath_prepend(workdir)
+    zerog_bench.register(module := importlib.import_module("mymodel"))
+    return module
 
 
-CONFIGURED = f"""
-from types import SimpleNamespace
+def run_mine(**options):
+    return zerog_bench.run(methods="mine", targets="beta", out="out", **options).accuracy.item()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "K = 0",
+        "CONFIG.sign = -1",
+        "ARRAY[0] = -1",
+        "LAYER.load_state_dict({'weight': -torch.ones(1, 1)})",
+    ],
+)
+def test_what_a_script_sets_on_a_module_reaches_its_result(mymodel, change):
+    assert run_mine() == 100
+    exec(change, vars(mymodel))
+    assert run_mine() == 0
+
+
+def test_live_code_is_reused_only_where_the_caller_says_so(mymodel, calls, start):
+    mymodel.K = 0
+    assert (run_mine(), len(calls())) == (0, 1)
+    rewrite("mymodel.py", "class Method:", "class Method:  # A remark.")
+    assert (run_mine(reuse=True), len(calls())) == (0, 0)
+    Path("declare.py").write_text("from mymodel import zerog_methods")
+    start("run --out out --target beta --plugin declare.py --method mine").communicate()
+    assert (accuracy(), len(calls())) == (100, 1)
+
+
+def test_workers_import_live_code_afresh_and_a_warning_says_so(mymodel, caplog):
+    mymodel.K = 0
+    assert run_mine(jobs=2) == 100
+    assert "afresh" in caplog.text
+
+
+def test_predict_trains_live_code_again_unless_the_caller_says_otherwise(mymodel, calls):
+    mymodel.Method.save = mymodel.Method.load = lambda self, folder: None
+    for reuse, fits in ((False, 1), (False, 1), (True, 0)):
+        zerog_bench.predict("beta", method="mine", sources="alpha", reuse=reuse)
+        assert len(calls()) == fits
+
+
+SCRIPT = f"""
 import numpy as np
-
-SCALAR, OTHER = 1, 2
-TABLE = {{"sign": 1}}
-OBJECT = SimpleNamespace(sign=1)
-
-def function(): return 1
+import zerog_bench
 
 class Method:
-    attribute = 1
-    def __init__(self, settings, context): self.context = context
-    def fit(self, sources):
-        seen = [SCALAR, TABLE["sign"], OBJECT.sign, function(), self.attribute]
-        self.context.report(seen=[*seen, globals().get("ADDED", 1)])
-    def predict(self, target): return {RIGHT}
-"""
-CONFIGURES = """
-import zerog_bench, mine
+    def __init__(self, settings, context): pass
+    def fit(self, sources): print("fit", file=open("calls.log", "a"))
+    def predict(self, target):
+        return 1 * {RIGHT}
 
-zerog_bench.register(zerog_bench.MethodSpec("mine", mine.Method, uses_encoder=False))
-run = lambda **more: zerog_bench.run(methods="mine", targets="beta", out="out", **more)
-for statement in [
-    "mine.SCALAR = 2", "mine.TABLE['sign'] = 3", "mine.OBJECT.sign = 4",
-    "mine.function = lambda: 5", "mine.Method.attribute = 6", "mine.ADDED = 7",
-]:
-    run(debug=True)
-    assert run(dry_run=True).state.item() == "done"
-    exec(statement)
-    assert run(dry_run=True).state.item() == "stale: code", statement
-print(run().figures.item())
+zerog_bench.register(zerog_bench.MethodSpec("mine", Method, uses_encoder=False))
+zerog_bench.run(methods="mine", targets="beta", out="out", reuse=True)
 """
 
 
-def test_what_a_script_sets_on_a_module_reruns_its_cells_and_reaches_the_worker():
-    Path("mine.py").write_text(CONFIGURED)
-    Path("script.py").write_text(CONFIGURES)
-    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
-    assert done.stdout == '{"seen": [2, 3, 4, 5, 6, 7]}\n', done.stderr
-
-
-def test_an_optional_file_that_appears_later_reruns_the_cell(cli, plugin):
-    optional = f"scores = {RIGHT} * (-1 if Path('optional.txt').exists() else 1)"
-    line = f"{RUN} {plugin('guess', predict=optional)}"
-    cli(line)
-    Path("optional.txt").touch()
-    cli(line)
-    assert accuracy() == 0
+def test_with_reuse_a_class_in_a_script_is_known_by_the_scripts_code(calls):
+    Path("script.py").write_text(SCRIPT)
+    seen = []
+    for old, new in (("", ""), ("target):\n", "target):  # A remark.\n"), ("1 *", "-1 *")):
+        rewrite("script.py", old, new)
+        subprocess.run([sys.executable, "script.py"], check=True)
+        seen.append((accuracy(), len(calls())))
+    assert seen == [(100, 1), (100, 0), (0, 1)]
 
 
 @pytest.mark.parametrize(
@@ -252,24 +393,16 @@ def test_an_optional_file_that_appears_later_reruns_the_cell(cli, plugin):
     [
         ("class Method:", 'class Method:  # A remark.\n    """A docstring."""\n', "done"),
         ("return scores", "return (\n scores\n)", "done"),
-        ("level: int = 0", "level: int = 0\n    added: float = 0.5", "done"),
-        ("level: int = 0", "level: int = 1", "stale: settings"),
-        ("level: int = 0", "level: int = 0\n    optional: int = 2", "stale: settings"),
+        ("level: int = 0", "level: int = 1", "stale: settings (level)"),
+        ("level: int = 0", "level: int = 0\n    optional: int = 2", "stale: settings (optional)"),
         ("return scores", "return -scores", "stale: code"),
     ],
 )
 def test_only_an_edit_that_can_change_the_result_reruns(cli, plugin, old, new, state):
     arguments = plugin("guess", predict="scores *= getattr(self.settings, 'optional', 1)")
-    zerog_bench.register("plugin_guess.py")
-    zerog_bench.run(methods="guess", sources="alpha", targets="beta", out="out")
+    cli(f"{RUN} {arguments} --debug")
     rewrite("plugin_guess.py", old, new)
     assert cli(f"{RUN} {arguments} --dry-run").out.splitlines()[2].endswith(f"  {state}")
-
-
-@pytest.mark.parametrize("use", ["Model(**settings.model_dump())", "f(**dict(self.settings))"])
-def test_code_that_passes_all_settings_on_may_read_a_new_one(use):
-    assert syntax_of(use.encode()).may_read("added")
-    assert not syntax_of(b"Model(settings.width, dict(a=1))").may_read("added")
 
 
 def test_a_docstring_counts_for_code_that_reads_docstrings():
@@ -277,6 +410,7 @@ def test_a_docstring_counts_for_code_that_reads_docstrings():
     assert syntax_of(one).digest != syntax_of(other).digest
 
 
+@pytest.mark.debug
 def test_seeds_from_before_and_after_a_new_setting_are_one_row(cli, plugin):
     cli(f"{RUN} {plugin('guess')} --seed 0")
     arguments = plugin("guess", settings="level: int = 0\nadded: int = 3")
@@ -286,6 +420,7 @@ def test_seeds_from_before_and_after_a_new_setting_are_one_row(cli, plugin):
     assert "ut of date" not in outcome.out
 
 
+@pytest.mark.debug
 def test_one_encoder_under_several_names_is_one_row(cli, plugin, calls, tiny_encoder, workdir):
     line = f"{RUN} {plugin('guess', uses_encoder=True)} --set"
     Path("model").symlink_to(tiny_encoder)
@@ -296,6 +431,7 @@ def test_one_encoder_under_several_names_is_one_row(cli, plugin, calls, tiny_enc
     assert zerog_bench.build_tables("out")["in-domain"].frame.seeds["guess"] == 2
 
 
+@pytest.mark.debug
 def test_cells_that_a_run_knows_to_be_stale_are_marked_until_they_hold_again(cli, plugin):
     line = f"{RUN} {plugin('guess')}"
     cli(f"{line} --target gamma")
@@ -310,30 +446,15 @@ def test_cells_that_a_run_knows_to_be_stale_are_marked_until_they_hold_again(cli
     assert "Out of date" not in cli(line).out
 
 
-def test_a_method_that_changes_its_own_variables_does_not_mark_its_fresh_result():
-    fits = []
-
-    class Counts:
-        def __init__(self, settings, context): ...
-
-        def fit(self, sources):
-            fits.append(1)
-
-        def predict(self, target):
-            return np.ones((48, 4))
-
-    zerog_bench.register(zerog_bench.MethodSpec("counts", Counts, uses_encoder=False))
-    zerog_bench.run(methods="counts", targets="beta", out="out", debug=True)
-    assert (fits, zerog_bench.load_results("out").stale.item()) == ([1], "")
-
-
+@pytest.mark.debug
 def test_a_changed_graph_marks_the_other_methods_cells_on_it(cli, plugin):
     cli(f"{RUN} {plugin('one')}")
     Path("data/beta/dataset.toml").write_text('description = "Another."')
     cli(f"{RUN} --plugin plugin_one.py {plugin('two')}")
-    assert zerog_bench.load_results("out").set_index("method").stale["one"] == "data"
+    assert zerog_bench.load_results("out").set_index("method").stale["one"] == "data (beta)"
 
 
+@pytest.mark.debug
 def test_a_checkpoint_is_dropped_when_a_file_that_the_fit_read_has_changed(
     cli, plugin, calls, monkeypatch
 ):
@@ -388,6 +509,14 @@ def test_a_dataset_is_built_again_when_its_builder_or_its_files_change(
     Path("topics.txt").unlink()
     assert load() == (18, 0)
     assert not list(Path("data").glob("own-old*"))
+
+
+def test_a_scripts_builder_runs_again_with_the_scripts_state():
+    topics = ["law", "music"]
+    zerog_bench.register(zerog_bench.DatasetSpec("own", lambda _: toy_graph("own", topics)))
+    assert zerog_bench.load_graph("own").num_classes == 2
+    topics.append("finance")
+    assert zerog_bench.load_graph("own").num_classes == 3
 
 
 def test_a_built_folder_that_the_user_has_edited_is_kept_when_it_is_built_again():
