@@ -35,6 +35,7 @@ def test_the_method_that_trains(cli):
 
 
 @pytest.mark.usefixtures("examples")
+@pytest.mark.debug
 def test_the_method_trained_elsewhere(cli):
     line, accuracies = f"{RUN} --plugin pretrained.py --method pretrained", []
     assert cli(line).status == 2
@@ -46,6 +47,7 @@ def test_the_method_trained_elsewhere(cli):
 
 
 @pytest.mark.usefixtures("examples", "real_upstream")
+@pytest.mark.debug
 def test_the_method_that_calls_a_language_model(cli):
     assert cli("check ask --plugin ask.py").status == 0
     line = "run --out out --plugin ask.py --method ask --target cora"
@@ -54,12 +56,14 @@ def test_the_method_that_calls_a_language_model(cli):
 
 
 @pytest.mark.usefixtures("examples")
+@pytest.mark.debug
 def test_the_dataset_and_its_suite(cli):
     assert cli("run karate-suite --plugin karate.py").status == 0
     results = zerog_bench.load_results("results/karate-suite")
     assert (list(results.status), list(results.scored_nodes)) == (["ok", "ok"], [34, 34])
 
 
+@pytest.mark.debug
 def test_the_task_and_transform_of_your_own_run_and_get_their_tables(cli):
     Path("retrieval.py").write_text(*blocks("tasks.md", "python"))
     own = "--plugin retrieval.py --task retrieval"

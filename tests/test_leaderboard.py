@@ -66,7 +66,12 @@ def test_the_records_are_of_the_declared_graphs(records):
 def test_todays_code_gives_the_published_results(real_upstream, records, tmp_path):
     methods = ["sbert", "attune"]
     again = zerog_bench.run(
-        "open", methods=methods, targets="amazon-toys", data_dir=tmp_path, out=tmp_path / "out"
+        "open",
+        methods=methods,
+        targets="amazon-toys",
+        data_dir=tmp_path,
+        out=tmp_path / "out",
+        debug=True,
     )
     published = {
         record.cell.method: record.scores["test"].accuracy

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER
 
 pytestmark = pytest.mark.debug
 

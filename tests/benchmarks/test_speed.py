@@ -12,7 +12,7 @@ from sentence_transformers import SentenceTransformer
 from transformers import AutoModel, AutoTokenizer
 
 from zerog_bench import Context
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER
 from zerog_bench.system.hardware import choose_hardware
 from zerog_methods.zerog import TrainingSettings
 from zerog_methods.zerog.method import ZeroG

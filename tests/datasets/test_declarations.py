@@ -91,7 +91,7 @@ def test_a_dry_run_names_a_missing_encoder_but_not_one_on_disk(tiny_encoder):
     def downloads(encoder):
         settings = {"encoder": encoder}
         cells = zerog_bench.run(
-            methods="sbert", targets="webkb-texas", settings=settings, dry_run=True
+            methods="sbert", targets="webkb-texas", settings=settings, dry_run=True, debug=True
         )
         return cells.downloads.item()
 

@@ -7,7 +7,7 @@ from sentence_transformers import SentenceTransformer
 
 from zerog_bench import Context, Unavailable
 from zerog_bench.models.encoder.cache import read_entry, write_entry
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER, find_encoder
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER, find_encoder
 from zerog_bench.models.encoder.network import Network
 
 TEXTS = ["star", "bake the soup in an oven", "", "star", "goal " * 500, "  Law court "]

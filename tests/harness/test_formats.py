@@ -70,6 +70,7 @@ def released(workdir):
 
 
 @pytest.mark.usefixtures("released")
+@pytest.mark.debug
 def test_a_run_upgrades_a_folder_and_replaces_only_the_cells_that_it_computes(cli):
     before = zerog_bench.load_results("out").set_index("seed")
     assert "stale: format 1" in cli(f"{RUN} --dry-run").out
@@ -105,6 +106,7 @@ def test_format_2_opens_whole():
     assert len(now) == 3
 
 
+@pytest.mark.debug
 def test_a_run_keeps_format_2s_built_in_results_and_computes_a_plugins_again(cli, workdir):
     shutil.copytree(FORMAT_2, workdir, dirs_exist_ok=True)
     assert (
@@ -142,6 +144,7 @@ def test_a_field_that_a_later_release_adds_damages_no_record(cli, plugin, calls)
 
 
 @pytest.mark.usefixtures("workdir")
+@pytest.mark.debug
 def test_a_folder_keeps_each_nodes_class_and_scores_and_how_it_was_made(cli, plugin):
     Path("mine.toml").write_text('extend = "quick"\nsplits = [{ target = "data/beta" }]')
     arguments = plugin("guess", predict="scores = np.eye(4)[np.arange(48) % 4]")
@@ -159,7 +162,7 @@ def test_a_folder_keeps_each_nodes_class_and_scores_and_how_it_was_made(cli, plu
 
 @pytest.mark.usefixtures("workdir")
 def test_a_record_names_its_methods_distribution():
-    zerog_bench.run(methods="common-neighbours", targets="beta", task="link", out="out")
+    zerog_bench.run(methods="common-neighbours", targets="beta", task="link", out="out", debug=True)
     (record,) = Store(Path("out")).records()
     assert (record.provider, record.provider_version) == ("zerog-bench", version("zerog-bench"))
 

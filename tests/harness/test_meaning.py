@@ -171,7 +171,9 @@ def test_no_method_scores_on_a_decoders_first_token(cli, make_encoder, method):
 
 def test_a_caption_gives_the_length_that_the_encoder_read(tiny_encoder):
     settings = {"encoder": tiny_encoder, "max_tokens": 1000}
-    cells = zerog_bench.run(methods="sbert", targets="alpha", settings=settings, out="out")
+    cells = zerog_bench.run(
+        methods="sbert", targets="alpha", settings=settings, out="out", debug=True
+    )
     assert cells.max_tokens.item() == 66  # The tiny encoder's number of positions.
     assert "cut to 66 tokens" in zerog_bench.build_tables("out")["in-domain"].conditions
 

@@ -129,7 +129,7 @@ def test_zerog_tunes_lora_on_a_modern_encoder_and_keeps_the_fit(bare, workdir, f
     settings = {"encoder": bare(family), "prefix": "law ", "zerog.max_steps": 2}
     settings |= {"zerog.pooling": "last"}
     (row,) = zerog_bench.run(
-        methods="zerog", sources="alpha", targets="beta", settings=settings
+        methods="zerog", sources="alpha", targets="beta", settings=settings, debug=True
     ).itertuples()
     assert (row.reason, row.trainable_parameters) == ("", weights)
     assert json.loads(row.figures)["weight_change"] > 0

@@ -96,6 +96,7 @@ def test_a_method_is_not_run_in_place_of_a_plugin_files_namesake(cli, plugin):
 
 
 @pytest.mark.parametrize("edited", ["plugin_one.py", "beside_one.py"])
+@pytest.mark.debug(False)
 def test_editing_a_plugin_reruns_its_cells_and_only_those(cli, plugin, calls, edited):
     Path("beside_one.py").touch()
     line = f"{RUN} {plugin('one', fit='import beside_one')} {plugin('two')}"

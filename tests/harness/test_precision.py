@@ -19,7 +19,13 @@ def run(tiny_encoder, monkeypatch, plugin):
         )
         settings = {"encoder": tiny_encoder}
         return zerog_bench.run(
-            out="out", methods="guess", targets="beta", settings=settings, device="cpu", **options
+            out="out",
+            methods="guess",
+            targets="beta",
+            settings=settings,
+            device="cpu",
+            reuse=True,
+            **options,
         )
 
     return run

@@ -2,9 +2,8 @@
 
 import hashlib
 import importlib
+import runpy
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -234,6 +233,7 @@ def test_nothing_is_reused_where_there_are_too_many_files_to_check(cli, plugin, 
         assert calls()
 
 
+@pytest.mark.debug
 def test_a_models_weights_count_with_its_configuration_but_the_keys_in_dotenv_do_not(
     cli, plugin, tmp_path_factory
 ):
@@ -281,6 +281,7 @@ def test_a_helper_that_another_plugin_imported_first_counts_for_both(cli, plugin
     assert cli(f"{line} --dry-run").out.count("stale: code (inner.py)") == 2
 
 
+@pytest.mark.debug
 def test_a_file_that_changes_while_the_job_runs_is_not_taken_for_the_one_it_read(cli, plugin):
     edits = "open('sign.txt').read(); os.system('echo -1 > sign.txt')"
     Path("sign.txt").write_text("1")
@@ -383,7 +384,7 @@ def test_with_reuse_a_class_in_a_script_is_known_by_the_scripts_code(calls):
     seen = []
     for old, new in (("", ""), ("target):\n", "target):  # A remark.\n"), ("1 *", "-1 *")):
         rewrite("script.py", old, new)
-        subprocess.run([sys.executable, "script.py"], check=True)
+        runpy.run_path("script.py", run_name="__main__")
         seen.append((accuracy(), len(calls())))
     assert seen == [(100, 1), (100, 0), (0, 1)]
 

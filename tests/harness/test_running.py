@@ -64,10 +64,10 @@ def test_frozen_methods_score_the_same_before_and_after_a_zerog_fit(tiny_encoder
     settings = {"encoder": tiny_encoder, "zerog.max_steps": 3, "zerog.learning_rate": 0.1}
     split = {"sources": "alpha", "targets": "beta", "settings": settings}
     frozen = ["sbert", "zerog-untrained"]
-    zerog_bench.run(methods=frozen, out="before", **split)
+    zerog_bench.run(methods=frozen, out="before", debug=True, **split)
     monkeypatch.setenv("ZEROG_BENCH_CACHE", str(Path("empty-cache").absolute()))
-    zerog_bench.run(methods=["zerog", "zerog-full-tuning"], out="after", **split)
-    zerog_bench.run(methods=frozen, out="after", **split)
+    zerog_bench.run(methods=["zerog", "zerog-full-tuning"], out="after", debug=True, **split)
+    zerog_bench.run(methods=frozen, out="after", debug=True, **split)
     for method in frozen:
         assert predictions("before", method) == predictions("after", method)
     assert predictions("after", "zerog") != predictions("after", "zerog-untrained")
@@ -80,7 +80,9 @@ def test_shuffling_a_targets_labels_changes_no_prediction(tiny_encoder):
     beta = read_graph("data/beta")
     shuffled = replace(beta, labels=np.random.default_rng(0).permutation(beta.labels))
     frames = [
-        zerog_bench.run(methods=methods, sources="alpha", targets=graph, settings=settings, out=out)
+        zerog_bench.run(
+            methods=methods, sources="alpha", targets=graph, settings=settings, out=out, debug=True
+        )
         for graph, out in ((beta, "true"), (shuffled, "shuffled"))
     ]
     for method in methods:
@@ -117,7 +119,7 @@ def test_a_grid_on_one_fit_encodes_a_target_once_and_charges_every_point(tiny_en
         Path("grid.toml").write_text(f"methods = [{{ {entry} }}]")
         settings = {"encoder": tiny_encoder, "zerog.max_steps": 2}
         split = {"sources": "alpha", "targets": ["beta", "gamma"]}
-        return zerog_bench.run("grid.toml", out=out, settings=settings, **split)
+        return zerog_bench.run("grid.toml", out=out, settings=settings, debug=True, **split)
 
     monkeypatch.setattr(Network, "embed", slow)
     together = run("together", [0, 1, 6])
@@ -133,7 +135,7 @@ def test_a_grid_on_one_fit_encodes_a_target_once_and_charges_every_point(tiny_en
 
 
 def test_a_cell_that_raises_fails_alone_and_is_retried(cli, plugin, calls):
-    fault = "if target.name == 'beta' and Path('broken').exists(): 1 / 0"
+    fault = "if target.name == 'beta' and os.access('broken', os.F_OK): 1 / 0"  # It is no input.
     line = f"{RUN} --target gamma {plugin('guess', predict=fault)}"
     Path("broken").touch()
     outcome = cli(line)

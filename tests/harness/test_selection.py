@@ -129,9 +129,9 @@ def test_a_method_that_ignores_sources_is_scored_on_each_and_fitted_on_none(run)
 
 def test_the_result_is_reused_until_the_grid_changes(run):
     run('good_on = ["", "alpha"]')
-    run('good_on = ["", "alpha"]')
+    run('good_on = ["", "alpha"]', reuse=True)
     assert not CALLS
-    run('good_on = ["", "beta"]')
+    run('good_on = ["", "beta"]', reuse=True)
     assert fits()[-1][0] == "beta"
 
 

@@ -10,7 +10,7 @@ import pytest
 import zerog_bench
 from zerog_bench import UsageError
 
-pytestmark = pytest.mark.usefixtures("workdir")
+pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]
 LINE = 'run --method attune --target beta --out out --set attune.encoder=["one","two"]'
 
 
@@ -23,7 +23,9 @@ def two(make_encoder):
 def test_a_record_names_and_counts_both_and_goes_stale_with_the_second(two, cli, make_encoder):
     assert "Encoder: one + two." in " ".join(cli(LINE).out.split())
     for name in ("one", "two"):
-        zerog_bench.run(methods="sbert", targets="beta", settings={"encoder": name}, out="out")
+        zerog_bench.run(
+            methods="sbert", targets="beta", settings={"encoder": name}, out="out", debug=True
+        )
     rows = zerog_bench.load_results("out").set_index("encoder")
     frozen = rows.total_parameters - rows.trainable_parameters
     assert frozen["one + two"] == frozen["one"] + frozen["two"]
@@ -35,7 +37,9 @@ def test_a_record_names_and_counts_both_and_goes_stale_with_the_second(two, cli,
 
 def test_a_dry_run_lists_only_the_one_that_is_missing(two):
     settings = {"attune.encoder": ["one", "nobody/nothing"]}
-    plan = zerog_bench.run(methods="attune", targets="beta", settings=settings, dry_run=True)
+    plan = zerog_bench.run(
+        methods="attune", targets="beta", settings=settings, dry_run=True, debug=True
+    )
     assert plan.downloads.item() == {"nobody/nothing": None}
 
 

@@ -54,6 +54,7 @@ def outcomes(folder):
         (signal.SIGKILL, -9, 2),
     ],
 )
+@pytest.mark.debug
 def test_a_killed_run_keeps_its_cells_and_goes_on(start, cli, plugin, calls, sent, status, jobs):
     line = f"{THREE_SEEDS} {plugin('guess', predict=HANGS_ON_SEED_1)}"
     Path("hang").touch()
@@ -103,6 +104,7 @@ def test_no_process_of_a_method_outlives_a_kill(start, plugin, victim, status):
     FileLock(next(Path("out/locks").glob("*.lock"), "out/free.lock"), timeout=5).acquire()
 
 
+@pytest.mark.debug
 def test_a_resumed_run_removes_what_a_killed_one_left_half_written(cli, plugin):
     dies = "import sys, pathlib, os, zerog_bench\n"
     dies += "with zerog_bench.atomic(pathlib.Path('out/scores/a')) as s: s.touch(); os._exit(1)"
@@ -114,6 +116,7 @@ def test_a_resumed_run_removes_what_a_killed_one_left_half_written(cli, plugin):
         assert list(Path("out").rglob("*.partial")) == [in_use]
 
 
+@pytest.mark.debug
 def test_the_closing_count_has_failed_and_skipped_cells(cli, plugin):
     fit = "if self.context.seed == 1: raise Inapplicable('No.')\nassert self.context.seed != 2"
     outcome = cli(f"{THREE_SEEDS} {plugin('guess', fit=fit)}")
@@ -136,6 +139,7 @@ def test_a_full_disk_stops_the_run_and_leaves_no_half_file(start, cli, plugin):
 
 
 @pytest.mark.parametrize(("method", "more"), [("zerog", "epochs=50"), ("ofa", "batch_size=8")])
+@pytest.mark.debug
 def test_a_killed_fit_resumes_and_ends_as_an_unbroken_one(
     start, cli, tiny_encoder, monkeypatch, method, more
 ):
@@ -166,6 +170,7 @@ self.context.report(total=weights.bias.sum())
 
 
 @pytest.mark.parametrize("event", ["none", "damage", "new data"])
+@pytest.mark.debug
 def test_a_checkpoint_is_used_only_while_sound_and_current(cli, plugin, calls, monkeypatch, event):
     monkeypatch.setenv("ZEROG_BENCH_CHECKPOINT_SECONDS", "0")
     line = f"{RUN} {plugin('trains', fit=TRAINS)}"
@@ -203,6 +208,7 @@ self.context.report(all=[curve, history, sums, weight, state["best"]])
 """
 
 
+@pytest.mark.debug
 def test_plain_data_in_a_loops_state_is_resumed(cli, plugin, calls, monkeypatch):
     monkeypatch.setenv("ZEROG_BENCH_CHECKPOINT_SECONDS", "0")
     line = f"{RUN} --out out {plugin('trains', fit=KEEPS_PLAIN_DATA)}"

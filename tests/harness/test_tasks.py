@@ -21,6 +21,8 @@ from zerog_bench.results.store import Store
 from zerog_bench.tasks.few_shot import FewShot
 from zerog_bench.tasks.link import LinkPrediction
 
+pytestmark = pytest.mark.debug
+
 RUN = "run --out out --source alpha --target beta"
 GRAPH = toy_graph("g", ["law", "music", "finance"], per_class=20)
 seeds = st.integers(0, 2**32 - 1)
@@ -143,7 +145,13 @@ def test_the_link_baselines_score_as_their_definitions_say(tiny_encoder):
     methods = ["common-neighbours", "text-cosine", "sbert"]
     settings = {"encoder": tiny_encoder}
     cells = zerog_bench.run(
-        methods=methods, targets="beta", task="link", settings=settings, out="out", precision="fp32"
+        methods=methods,
+        targets="beta",
+        task="link",
+        settings=settings,
+        out="out",
+        precision="fp32",
+        debug=True,
     )
     cells, beta = cells.set_index("method"), read_graph("data/beta")
     assert (set(cells.metric), cells.accuracy.isna().all()) == ({"roc_auc"}, True)
@@ -166,7 +174,7 @@ def test_every_method_of_the_suites_runs_and_gets_into_its_table(suite, tiny_enc
     settings = {f"{owner}encoder": tiny_encoder for owner in ("", "bert.", "roberta.", "e5.")}
     settings |= {f"{m}.max_steps": 1 for m in ("zerog", "dgi", "graphcl", "graphmae", "gcn", "gat")}
     split = {"sources": "alpha", "targets": "beta", "seeds": 0}
-    cells = zerog_bench.run(suite, settings=settings, out="out", **split)
+    cells = zerog_bench.run(suite, settings=settings, out="out", debug=True, **split)
     assert set(cells.status) == {"ok"}
     name = {"few-shot": "few-shot-5", "links": "link"}.get(suite, suite)
     table = pd.read_csv(f"out/tables/{name}.csv", index_col=0)
@@ -249,8 +257,6 @@ def test_a_bad_task_or_transform_is_explained_before_any_cell(cli, arguments, me
 FAULTY = """
 from dataclasses import replace
 from zerog_bench import *
-
-pytestmark = pytest.mark.debug
 
 class Own:
     def __init__(self, graph, context):

@@ -87,7 +87,7 @@ def test_a_workers_messages_reach_the_run_and_leave_standard_output_to_the_table
     assert ("chatter" in out, "guess" in out) == (False, True)
 
 
-def test_a_script_needs_no_main_guard_and_its_process_never_imports_pytorch():
+def test_a_script_that_uses_workers_needs_no_main_guard_and_never_imports_pytorch():
     Path("script.py").write_text(
         "import sys, numpy, zerog_bench\n"
         "class Ones:\n"
@@ -95,7 +95,7 @@ def test_a_script_needs_no_main_guard_and_its_process_never_imports_pytorch():
         "    def fit(self, sources): pass\n"
         "    def predict(self, target): return numpy.ones((target.num_nodes, 4))\n"
         "zerog_bench.register(zerog_bench.MethodSpec('ones', Ones, uses_encoder=False))\n"
-        "cells = zerog_bench.run(methods='ones', targets='beta')\n"
+        "cells = zerog_bench.run(methods='ones', targets='beta', jobs=2)\n"
         "print(cells.accuracy.item(), 'torch' in sys.modules)\n"
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
@@ -109,7 +109,7 @@ def test_a_worker_finds_the_same_code_as_the_run(plugin, monkeypatch):
     for folder in (".", "library"):
         monkeypatch.syspath_prepend(Path(folder).absolute())
     zerog_bench.register(zerog_bench.MethodSpec("named", "plugin_body:Method", uses_encoder=False))
-    assert zerog_bench.run(methods="named", targets="beta").status.item() == "ok"
+    assert zerog_bench.run(methods="named", targets="beta", jobs=2).status.item() == "ok"
 
 
 def test_a_module_that_was_loaded_from_its_path_reaches_the_worker(plugin, monkeypatch):
@@ -118,7 +118,7 @@ def test_a_module_that_was_loaded_from_its_path_reaches_the_worker(plugin, monke
     monkeypatch.setitem(sys.modules, spec.name, module_from_spec(spec))
     spec.loader.exec_module(sys.modules[spec.name])
     zerog_bench.register(sys.modules[spec.name])
-    assert zerog_bench.run(methods="loaded", targets="beta").status.item() == "ok"
+    assert zerog_bench.run(methods="loaded", targets="beta", jobs=2).status.item() == "ok"
 
 
 def test_a_plugin_file_can_use_a_process_pool(cli, plugin):
@@ -136,7 +136,7 @@ def test_a_method_that_cannot_be_pickled_is_pointed_to_debug():
         lock = threading.Lock()
 
     zerog_bench.register(zerog_bench.MethodSpec("locked", Locked, uses_encoder=False))
-    assert "--debug" in zerog_bench.run(methods="locked", targets="beta").reason.item()
+    assert "--debug" in zerog_bench.run(methods="locked", targets="beta", jobs=2).reason.item()
 
 
 def test_peak_memory_leaves_out_the_predictions_of_the_fits_other_cells(cli, plugin):

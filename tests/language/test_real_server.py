@@ -49,6 +49,7 @@ def server(workdir, monkeypatch):
 
 
 # One test, since each that runs in another process would start a server of its own.
+@pytest.mark.debug
 def test_methods_get_real_replies_and_need_the_server_only_once(server, cli, plugin, monkeypatch):
     process, url = server
     monkeypatch.setenv("LLM_API_KEY", "sk-open-sesame")

@@ -49,6 +49,7 @@ def test_on_cora_a_few_answers_beat_plain_similarity():
         targets="cora",
         settings=RECORDED | {"max_tokens": 64},
         precision="fp32",
+        debug=True,
     ).set_index("method")
     assert cells.accuracy["llm-gnn"] > cells.accuracy["sbert"] < cells.accuracy["llm-bp"]
     assert cells.llm_calls["llm-gnn"] == 20 * 7 < cells.llm_calls["llm-bp"] <= 20 * 7 + 200
@@ -63,6 +64,7 @@ def test_the_true_labels_in_the_files_reach_no_method(real_upstream, monkeypatch
             settings=settings,
             out=folder,
             data_dir=f"{folder}-data",
+            debug=True,
         )
         return sorted(path.read_bytes() for path in Path(folder, "scores").iterdir())
 
@@ -96,7 +98,7 @@ def test_the_true_labels_in_the_files_reach_no_method(real_upstream, monkeypatch
 )
 def test_replies_to_other_questions_are_not_replayed(options, reason):
     options = {"methods": "llm", "targets": "cora", "settings": RECORDED} | options
-    (row,) = zerog_bench.run(**options).itertuples()
+    (row,) = zerog_bench.run(debug=True, **options).itertuples()
     assert (row.status, reason in row.reason) == ("skipped", True)
 
 

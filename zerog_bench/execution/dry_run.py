@@ -8,7 +8,7 @@ from zerog_bench.errors import Unavailable
 from zerog_bench.execution.sweep import open_store
 from zerog_bench.graphs.io.downloads import missing_files
 from zerog_bench.identity.comparison import describe
-from zerog_bench.models.encoder.files import DOWNLOAD_BYTES, find_encoder
+from zerog_bench.models.encoder.model_files import DOWNLOAD_BYTES, find_encoder
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.cells import PlannedCell, Request

@@ -17,7 +17,7 @@ from zerog_bench.graphs.types import Graph, Target, TextGraph
 from zerog_bench.identity.code import Code
 from zerog_bench.identity.comparison import describe
 from zerog_bench.identity.fingerprint import Fingerprint
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.encoder.vocabulary import vocabulary_of
 from zerog_bench.models.language.model import Recording, Responder
 from zerog_bench.planning.fingerprints import input_paths

@@ -10,7 +10,7 @@ from typing import Any
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.comparison import Difference
 from zerog_bench.identity.fingerprint import Fingerprint
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.language.model import Recording
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
@@ -21,7 +21,7 @@ from zerog_bench.planning.settings import (
     Overrides,
     as_json,
     changed_settings,
-    check_graph_names,
+    check_per_source,
 )
 from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, read_suite
 from zerog_bench.planning.tasks import TaskConfig, configure_tasks
@@ -167,7 +167,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
             config, select = configs[0], open_choices(configs, entry.grid)
             has_sources = spec.uses_sources or bool(select)
             for one in configs:
-                check_graph_names(one.settings, graphs)
+                check_per_source(one.settings, graphs)
             values, changed = as_json(config.settings), changed_settings(spec, config.settings)
             placements = _placements(has_sources, entry, splits, outright=bool(request.sources))
             for (target, own), task, seed in product(placements, tasks, seeds):

@@ -11,7 +11,7 @@ from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.overlap import TextIndex, copied_nodes, shared_classes, without_placeholders
 from zerog_bench.graphs.types import UNLABELLED, Graph
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.encoder.vocabulary import vocabulary_of
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.plugins.specs import MethodSpec, TaskSpec

@@ -7,7 +7,7 @@ from typing import Literal, get_origin
 
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.fingerprint import Fingerprint
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.planning.settings import MethodConfig, leaves
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.system.files import file_digest

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.language.model import Recording
 from zerog_bench.planning.catalog import Catalog, StoredGraph
 from zerog_bench.planning.cells import PlannedCell, Request, plan_cells

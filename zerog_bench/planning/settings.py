@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from zerog_bench.errors import Unavailable, UsageError, explain, unknown
 from zerog_bench.graphs.io.downloads import Download, downloads_folder, fetch_files, missing_files
 from zerog_bench.identity.code import Code
-from zerog_bench.models.encoder.files import EncoderFiles, find_encoder, one_spelling
+from zerog_bench.models.encoder.model_files import EncoderFiles, find_encoder, one_spelling
 from zerog_bench.planning.suite import Suite, merged
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import MethodSpec, Settings
@@ -223,12 +223,12 @@ def _lineage(spec: MethodSpec) -> list[str]:
     return names
 
 
-def check_graph_names(settings: Settings, known: set[str]) -> None:
-    """Refuse a misspelt key in a setting that declares its keys to be the names of graphs."""
-    for key, field in type(settings).model_fields.items():
-        for name in getattr(settings, key) if field.json_schema_extra == {"keys": "graphs"} else ():
-            if name not in known:
-                raise UsageError(f"In {key}: {unknown('graph', str(name), known)}")
+def check_per_source(settings: Settings, known: set[str]) -> None:
+    """A misspelt graph in `per_source` would leave the real one with other settings, unseen."""
+    by_source = getattr(settings, "per_source", None)
+    for name in by_source if isinstance(by_source, Mapping) else ():
+        if name not in known:
+            raise UsageError(f"In per_source: {unknown('graph', str(name), known)}")
 
 
 def default_settings(spec: MethodSpec) -> dict[str, Any]:

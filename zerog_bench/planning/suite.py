@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from zerog_bench.errors import UsageError, explain, unknown
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER, MAX_TOKENS
 from zerog_bench.planning.suite_paths import with_paths_moved
 from zerog_bench.plugins.registry import registry
 from zerog_bench.results.record import DEFAULT_TASK, Scope, SplitKind

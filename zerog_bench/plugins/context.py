@@ -13,7 +13,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from zerog_bench.errors import UsageError
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER, MAX_TOKENS, EncoderFiles, find_encoder
+from zerog_bench.models.encoder.model_files import (
+    DEFAULT_ENCODER,
+    MAX_TOKENS,
+    EncoderFiles,
+    find_encoder,
+)
 from zerog_bench.models.language.model import LanguageModel, Recording, Responder
 from zerog_bench.models.language.usage import Usage
 from zerog_bench.results.record import Training

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from zerog_bench.identity.fingerprint import live_mark
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER
 from zerog_bench.planning.catalog import Catalog, GraphRef
 from zerog_bench.planning.suite import as_list
 from zerog_bench.prediction.fits import FitRequest, explaining_failures, fit_method, load_fit

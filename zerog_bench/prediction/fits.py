@@ -16,7 +16,7 @@ from zerog_bench.execution.task import answering_call
 from zerog_bench.graphs.types import Graph
 from zerog_bench.identity.comparison import Certainty, describe
 from zerog_bench.identity.fingerprint import Fingerprint
-from zerog_bench.models.encoder.files import (
+from zerog_bench.models.encoder.model_files import (
     DEFAULT_ENCODER,
     EncoderFiles,
     one_spelling,
@@ -30,7 +30,7 @@ from zerog_bench.planning.settings import (
     Overrides,
     as_json,
     changed_settings,
-    check_graph_names,
+    check_per_source,
     training_settings,
 )
 from zerog_bench.planning.suite import Suite
@@ -75,7 +75,7 @@ def fit_method(
     overrides.warn_if_unused([spec.name])
     config = overrides.configure(spec, overrides.apply(Suite()), {})
     names = sorted({catalog.add(source) for source in request.sources})
-    check_graph_names(config.settings, catalog.names())
+    check_per_source(config.settings, catalog.names())
     files = config.encoder_files()
     config.fetch_declared_files()
     sources, inputs = {name: catalog.stored(name).digest for name in names}, input_digests(config)

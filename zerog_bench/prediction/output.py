@@ -42,5 +42,5 @@ def write_predictions(frame: pd.DataFrame, out: Path) -> None:
                         "%d %s got a leading apostrophe, so that a spreadsheet runs no formula. "
                         "A .parquet or .jsonl file keeps them as they are.",
                         count,
-                        what + "s" * (count > 1),
+                        what if count == 1 else f"{what}s",
                     )

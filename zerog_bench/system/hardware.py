@@ -35,7 +35,7 @@ class Hardware:
             processor = torch.cpu.get_capabilities().get("cpu_name") or "CPU"
             instructions = torch.backends.cpu.get_cpu_capability()
             threads = torch.get_num_threads()
-            name = f"{processor} ({instructions}), {threads} thread{'s' * (threads > 1)}"
+            name = f"{processor} ({instructions}), {threads} thread{'s' if threads > 1 else ''}"
         shared = f", shared by {self.shared_by} jobs" if self.shared_by > 1 else ""
         return f"{name}, {self.precision}{shared}"
 

@@ -43,9 +43,7 @@ class TrainingSettings(ScoringSettings):
     )
     max_nodes: PositiveInt = Field(100, description="The most nodes in a subgraph")
     per_source: dict[str, SourceSettings] = Field(
-        {},
-        description="`hops` and `min_classes` for named sources, which win over the others",
-        json_schema_extra={"keys": "graphs"},
+        {}, description="`hops` and `min_classes` for named sources, which win over the others"
     )
     tuning: Literal["lora", "full"] = Field("lora", description="`lora`, or `full` for all weights")
     lora_rank: PositiveInt = Field(4, description="The rank of the adapters")

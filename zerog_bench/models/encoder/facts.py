@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.system.files import cache_dir, digest, write_text
 from zerog_bench.version import HARNESS
 

@@ -9,7 +9,7 @@ import torch
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.models.encoder.cache import entry_path, read_entry, write_entry
 from zerog_bench.models.encoder.facts import Facts, Pooling, read_facts, write_facts
-from zerog_bench.models.encoder.files import DEFAULT_ENCODER, EncoderFiles
+from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER, EncoderFiles
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import Clock
 from zerog_bench.version import HARNESS

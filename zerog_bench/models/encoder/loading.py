@@ -6,7 +6,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.base.modules import Transformer
 
 from zerog_bench.errors import UsageError
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.encoder.network import Network
 from zerog_bench.models.encoder.pipeline import Pipeline
 from zerog_bench.system.hardware import Hardware

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from zerog_bench.models.encoder.files import EncoderFiles
+from zerog_bench.models.encoder.model_files import EncoderFiles
 
 _SAMPLE_TEXTS, _SAMPLE_CHARACTERS = 128, 200
 _WORD = re.compile(r"\S*?[^\W\d_]\S*")

@@ -74,7 +74,7 @@ def find_encoder(
     name: str, *, download: bool = True, trust_remote_code: bool = False
 ) -> EncoderFiles:
     """Raises `Unavailable` where `name` is neither a model's folder nor to be had from the hub."""
-    folder, setup = Path(name).expanduser(), _SETUP + _CODE * trust_remote_code
+    folder, setup = Path(name).expanduser(), _SETUP + _CODE if trust_remote_code else _SETUP
     if not folder.is_dir():
         folder = _from_hub(name, setup, download)
     weights = _weights(folder)
