@@ -129,7 +129,10 @@ def executor_for(
 
 
 def available(kind: str, data_dir: str | Path | None = None) -> pd.DataFrame:
-    """What is registered of one kind, such as `methods`, as `zerog-bench list` shows them."""
+    """What is registered of one kind, as `zerog-bench list` shows it.
+
+    `kind` is one of `KINDS`, such as `methods`. Datasets include the graphs in `data_dir`.
+    """
     found = registry()
     rows: list[dict[str, Any]]
     if kind == "methods":

@@ -97,8 +97,14 @@ def test_a_graph_that_repeats_its_texts_does_not_make_them_placeholders(labels):
     graph = toy_graph("g", ["law", "music"], per_class=250)
     texts = [text for text in sentences(100, 0) for _ in labels]
     graph = replace(graph, texts=texts, labels=np.r_[labels * 50, 1 - np.array(labels * 50)])
-    kept = set(without_placeholders(graph)) - {""}
-    assert len(kept) == (100 if sum(labels) == 1 else 95)
+    assert without_placeholders(graph) == texts
+
+
+def test_ten_placeholders_may_be_uneven_over_the_classes():
+    graph, texts = toy_graph("g", ["law", "music"], per_class=250), sentences(500, 0)
+    for node in [*range(70), *range(250, 280)]:
+        texts[node] = f"Missing, kind {node % 10}"
+    assert without_placeholders(replace(graph, texts=texts)).count("") == 100
 
 
 def test_placeholders_are_no_texts_but_a_repeated_text_of_one_class_is():

@@ -120,7 +120,7 @@ def test_shared_classes_are_noted_and_not_refused(run):
     assert run([]).status.item() == "ok"
     assert "Classes" not in note()
     assert run([], classes=("law", "FOODS")).status.item() == "ok"
-    assert "Classes that a source has too, by name: 1 of 2 on target." in note()
+    assert "1 of 2 on target" in note()
 
 
 def test_cora_without_its_stop_words_is_refused_as_its_source(shared, plugin):

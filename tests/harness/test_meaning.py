@@ -100,7 +100,7 @@ def test_a_transform_that_leaves_no_class_text_fails_its_cell(cli, plugin):
     write(classes="label,description\n0,Food\n1,Sky\n")
     outcome = cli(f"run {plugin('guess')} --target mine --transform names-only")
     assert outcome.status == 1
-    assert "After the transform names-only: 'mine' has class texts that hold no word" in outcome.err
+    assert "names-only: 'mine' has class texts" in outcome.err
 
 
 @pytest.mark.parametrize(

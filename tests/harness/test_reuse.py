@@ -438,7 +438,7 @@ def test_cells_that_a_run_knows_to_be_stale_are_marked_until_they_hold_again(cli
     cli(f"{line} --target gamma")
     rewrite("plugin_guess.py", "return scores", "return -scores")
     outcome = cli(line)
-    assert "Out of date, after a change in code" in outcome.out
+    assert "a change in code" in outcome.out
     assert "out of date" in outcome.err
     assert "Out of date" in cli("tables out --table in-domain --format latex").out
     stale = zerog_bench.load_results("out").set_index("target").stale

@@ -193,7 +193,8 @@ def test_a_checkpoint_is_used_only_while_sound_and_current(cli, plugin, calls, m
 
 KEEPS_PLAIN_DATA = """
 import collections, torch
-curve, history, sums = [], collections.defaultdict(list), np.zeros(2)
+curve, sums = [], np.zeros(2)
+history = collections.defaultdict(lambda: collections.deque([], 3))
 weight = torch.zeros(2, requires_grad=True)
 state = {"curve": curve, "history": history, "nested": {"parts": [sums, weight]}, "best": 0}
 for step in self.context.training_steps(epochs=4, state=state):
@@ -204,7 +205,7 @@ for step in self.context.training_steps(epochs=4, state=state):
     sums += step
     weight.data += step
     state["best"] += step
-self.context.report(all=[curve, history, sums, weight, state["best"]])
+self.context.report(all=[curve, list(history["loss"]), sums, weight, state["best"]])
 """
 
 
@@ -218,7 +219,7 @@ def test_plain_data_in_a_loops_state_is_resumed(cli, plugin, calls, monkeypatch)
     assert cli(line).status == 0
     assert [call for call in calls() if "step" in call] == [f"step {n}" for n in range(4)]
     (record,) = Store(Path("out")).records()
-    assert record.figures["all"] == [[0, 1, 2, 3], {"loss": [0, 1, 2, 3]}, [6, 6], [6, 6], 6]
+    assert record.figures["all"] == [[0, 1, 2, 3], [1, 2, 3], [6, 6], [6, 6], 6]
 
 
 def test_two_runs_on_one_folder_share_the_work(start, plugin, calls):

@@ -81,6 +81,7 @@ def test_of_version_0_2s_cache_only_the_empty_replies_are_asked_again(service, c
         error(400, code="invalid_prompt"),
         error(400, code="context_length_exceeded"),
         error(400, code=400, message="This model's maximum context length is 4096 tokens."),
+        error(422, message="`inputs` tokens + `max_new_tokens` must be <= 1024"),
         error(400, type="exceed_context_size_error"),
         error(403, code=403, metadata={"reasons": ["violence"], "flagged_input": "An account"}),
     ],
@@ -118,6 +119,12 @@ def test_a_service_that_refuses_every_text_fails_and_leaves_nothing_cached(servi
     with pytest.raises(UsageError, match="context_length_exceeded"):
         ask(service, 6)
     assert texts(ask(service, 6)) == ["cooking"] * 6
+
+
+def test_a_rerun_asks_again_where_a_reply_does_not_say_that_it_ended(service):
+    service.faults = {0: (200, service.completion("Is it law? Let me", ending=None))}
+    ask(service)
+    assert texts(ask(service, rerun=True)) == ["cooking"]
 
 
 def test_a_reply_that_the_requests_own_limit_cut_is_not_paid_for_again(service):

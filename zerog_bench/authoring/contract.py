@@ -72,9 +72,15 @@ def check(
     shots: int | None = None,
     transform: str | None = None,
 ) -> pd.DataFrame:
-    """A row for each clause: `check`, `status` (`ok`, `failed` or `skipped`) and `advice`.
+    """Try a method's contract on small graphs.
 
-    `task` is by default the first that the method can answer.
+    Args:
+        method: A registered method's name.
+        settings, device: As in `run`.
+        task, shots, transform: What to try it on. By default, the first task that it can answer.
+
+    Returns:
+        A row for each clause: `check`, `status` (`ok`, `failed` or `skipped`) and `advice`.
     """
     checks = _ContractCheck(method, settings, device)
     checks.choose_task(task, shots, transform)
@@ -149,7 +155,7 @@ class _ContractCheck:
         self.graph = toy_graph("target", ["astronomy", "cooking", "football", "music"])
 
     def choose_task(self, name: str | None, shots: int | None, transform: str | None) -> None:
-        """A method that cannot be loaded gets the default task, whose first clause says why."""
+        """Set the task: the named one, or else the first that the method can answer."""
         tasks, self.call = registry().tasks, "predict"
         candidates = [tasks[name]] if name else list(tasks.specs.values())
         chosen = candidates[0]

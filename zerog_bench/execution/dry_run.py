@@ -1,6 +1,8 @@
 """What a run would do, download and ask. It uses no network."""
 
 import logging
+from collections.abc import Callable
+from functools import cache
 
 import pandas as pd
 
@@ -25,7 +27,7 @@ def dry_run(request: Request) -> pd.DataFrame:
     """A row for each cell, with its state, its fit, its downloads and its most calls."""
     catalog, store = Catalog(request.data_dir, offline=True), open_store(request)
     fits: dict[str, int] = {}
-    rows = []
+    rows, is_missing = [], cache(_is_missing)
     # A record of format 1 has another file name until a run upgrades it.
     stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
     cells = prepare_cells(request, catalog)
@@ -42,7 +44,7 @@ def dry_run(request: Request) -> pd.DataFrame:
                 "seed": cell.seed,
                 "fit": fits.setdefault(fit_key, len(fits) + 1) if cell.sources else None,
                 "state": state,
-                "downloads": _downloads(planned, catalog),
+                "downloads": _downloads(planned, catalog, is_missing),
                 "task": cell.task,
                 "shots": cell.shots,
                 "transform": cell.transform,
@@ -66,7 +68,9 @@ def _state(planned: PlannedCell, record: Record | None, request: Request) -> str
     return f"stale: {describe(planned.changes(record))}"
 
 
-def _downloads(planned: PlannedCell, catalog: Catalog) -> dict[str, int | None]:
+def _downloads(
+    planned: PlannedCell, catalog: Catalog, is_missing: Callable[[str], bool]
+) -> dict[str, int | None]:
     """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
     cell = planned.cell
     files = [file for name in (cell.target, *cell.sources) for file in catalog.downloads(name)]
@@ -75,12 +79,16 @@ def _downloads(planned: PlannedCell, catalog: Catalog) -> dict[str, int | None]:
     files += missing_files(planned.config.spec.downloads, catalog.data_dir)
     sizes = {file.name: file.size for file in files}
     config = planned.config
-    for name in () if planned.encoder else config.encoders:
-        try:
-            find_encoder(name, download=False, trust_remote_code=config.trust_remote_code)
-        except Unavailable:
-            sizes[name] = DOWNLOAD_BYTES.get(name)
-    return sizes
+    lacking = () if planned.encoder else filter(is_missing, config.encoders)
+    return sizes | {name: DOWNLOAD_BYTES.get(name) for name in lacking}
+
+
+def _is_missing(encoder: str) -> bool:
+    try:
+        find_encoder(encoder, download=False)
+    except Unavailable:
+        return True
+    return False
 
 
 def _most_calls(planned: PlannedCell) -> int | None:

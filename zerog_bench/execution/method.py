@@ -200,7 +200,7 @@ def _set_up(hardware: Hardware) -> None:
 
 @cache
 def _warm_up(hardware: Hardware) -> None:
-    """PyTorch sets much up on first use, which the first method of a process would pay for."""
+    """Have PyTorch set itself up, which the first method of a process would otherwise pay for."""
     import torch
 
     layer = torch.nn.Linear(8, 8, device=hardware.device)

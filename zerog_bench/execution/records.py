@@ -22,7 +22,7 @@ def new_record(
     hardware: Hardware | None = None,
     **content: Any,
 ) -> Record:
-    """`content` holds further fields of the record. `hardware` is for a cell that has run."""
+    """A record, whose further fields are `content`. `hardware` is for a cell that has run."""
     content |= {key: redact(content[key]) for key in _FREE_TEXT & content.keys()}
     fingerprint = content.pop("fingerprint", planned.fingerprint)
     if hardware:

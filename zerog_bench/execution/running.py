@@ -36,6 +36,8 @@ preempted = threading.Event()
 
 
 class Outcome(Enum):
+    """How an attempt at a job ended."""
+
     FINISHED = auto()
     FAILED = auto()
     """Every cell has its record, and at least one failed."""
@@ -110,7 +112,7 @@ def _run_cells(job: Job, left: list[PlannedCell], hardware: Hardware) -> Outcome
 
 
 def _check_unchanged(planned: PlannedCell) -> None:
-    """The fingerprint was taken when the run began, perhaps hours before this job."""
+    """Refuse files that have changed since the run began, perhaps hours before this job."""
     name = planned.config.spec.name
     if planned.fingerprint and input_digests(planned.config) != planned.fingerprint.files:
         raise UsageError(f"A file of {name} changed after the run began. Run it again.")
@@ -183,7 +185,7 @@ def _as_far_as_recorded(
     unrecorded: Collection[int],
     planned: PlannedCell,
 ) -> Evaluation:
-    """A node that nobody put to the model is no abstention, so a set that has one is not scored."""
+    """The evaluation without any set of nodes that the recording does not cover."""
     size = planned.graphs[planned.cell.target].facts.nodes
     scores = {
         scope: score
@@ -211,7 +213,7 @@ def _summed(loops: Sequence[Training]) -> Training | None:
 
 
 def _record_of(error: BaseException, planned: PlannedCell, hardware: Hardware) -> Record:
-    """An error that is no fault of the method's ends the job instead."""
+    """The record of a method's error. One that is not the method's fault is raised again."""
     if preempted.is_set() or (isinstance(error, OSError) and error.errno in _NO_ROOM):
         raise error
     return record_of_error(error, planned, hardware)

@@ -27,7 +27,7 @@ Folds = dict[str, tuple[list[Graph], Graph]]
 def select(
     planned: PlannedCell, sources: Sequence[Graph], hardware: Hardware, checkpoints: Checkpoints
 ) -> tuple[MethodConfig, Selection]:
-    """Of equally good points, the first wins."""
+    """The best configuration, and how it was chosen. Of equally good ones, the first wins."""
     configs, seed = planned.candidates, planned.fit_seed
     task = replace(planned.task, transform=None)
     metric = task.spec.facts.metrics[0]

@@ -42,7 +42,7 @@ class Slurm:
 
 @dataclass(frozen=True)
 class _OnNode:
-    """The hardware is chosen on the node: the submitting host may have no GPU."""
+    """What a cluster node runs. It chooses the hardware, since the submitting host has other."""
 
     hardware: HardwareRequest
 
@@ -59,6 +59,8 @@ class _OnNode:
 
 
 class SlurmExecutor:
+    """Submits the jobs, and waits for them."""
+
     cluster = "slurm"
 
     def __init__(self, device: str, precision: str, token_budget: int | None, slurm: Slurm) -> None:
@@ -141,7 +143,7 @@ class SlurmExecutor:
 
 
 def _has_ended(submitted: Any) -> bool:
-    """submitit takes any state that it does not know for the end, even `SUSPENDED`."""
+    """Whether a job is over. submitit says so of any state that it lacks, even `SUSPENDED`."""
     return bool(
         submitted.done()
         and (submitted.paths.result_pickle.exists() or submitted.state.startswith(_FINAL_STATES))

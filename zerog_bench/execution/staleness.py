@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
-    """Only the graphs and encoders of `cells` are compared, since no others have been read.
+    """Update each record's `stale`. Of graphs and encoders, only those of `cells` are compared.
 
     A record keeps a mark that cannot be checked now, as when its method is not registered.
     """

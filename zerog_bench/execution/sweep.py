@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 
 class Executor(Protocol):
+    """Runs jobs somewhere, and yields each as it ends."""
+
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]: ...
 
 

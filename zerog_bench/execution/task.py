@@ -104,7 +104,7 @@ class TaskRun:
 
 
 def _checked(changed: Any, graph: Graph, transform: str) -> Graph:
-    """Results with and without a transform must be about the same nodes and classes."""
+    """A transform's graph, which is refused unless it has the same nodes and classes."""
     if not (
         isinstance(changed, Graph)
         and (changed.name, tuple(changed.ids)) == (graph.name, graph.ids)

@@ -32,7 +32,7 @@ def warn_of_live_jobs(jobs: Iterable[Job]) -> None:
 
 
 def worker_key(job: Job) -> tuple[str, Path | None]:
-    """Jobs with equal keys may follow each other in one process.
+    """A key that is equal for jobs which may follow each other in one process.
 
     A result depends on every module of the user's that its process has loaded. So each module of a
     plugin's methods gets a process of its own.
@@ -62,7 +62,7 @@ class PickledJob:
         return cls(plugins, list(sys.path), cloudpickle.dumps(job))
 
     def open(self) -> Job:
-        """A worker keeps the code that it has loaded, also if a file is edited meanwhile."""
+        """Load the plugins that are not loaded yet, and return the job."""
         sys.path += [folder for folder in self.import_path if folder not in sys.path]
         for provider, sources in self.plugins.items():
             for source in sources:
@@ -77,7 +77,7 @@ class PickledJob:
 
 
 def _is_importable(module: ModuleType) -> bool:
-    """False for a script, and for a module loaded from its path, as pytest may load a test."""
+    """Whether a worker can import the module. A script, or a module loaded by its path, is not."""
     top = module.__name__.partition(".")[0]
     if top == "__main__":
         return False

@@ -93,8 +93,8 @@ class Worker:
         """End the worker and its own processes. An idle worker gets time to flush its files."""
         self.connection.close()
         self._process.join(0 if at_once else _EXIT_SECONDS)
-        self._process.terminate()
         watchdog.kill_marked(self._marker)
+        self._process.terminate()  # In case a method has overwritten its environment.
         self._process.join()
         self._watchdog.kill()
         self._watchdog.wait()

@@ -22,7 +22,7 @@ from zerog_bench.graphs.types import UNLABELLED, Graph, TextGraph
 from zerog_bench.graphs.word_overlap import contained_texts, word_sets
 
 _LEAST_SHARED, _LONGEST_PREFIX = 16, 48  # In bytes of UTF-8.
-_PLACEHOLDER_NODES, _MOST_PLACEHOLDERS = 5, 5
+_PLACEHOLDER_NODES, _MOST_PLACEHOLDERS = 5, 20
 _ODD_NUMBER = np.uint64(0x9E3779B97F4A7C15)
 
 _ASCII_MARKS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
@@ -56,18 +56,19 @@ class TextIndex:
 def without_placeholders(graph: Graph) -> list[str]:
     """The texts, less `nan` and those like "No abstract", which many nodes of any class have.
 
-    A text that tells its nodes' class is none, and a graph has only a few. So a graph that repeats
-    its real texts cannot hide them here.
+    A placeholder does not tell its nodes' class, is far commoner than the graph's typical text, and
+    is one of a few. So a graph that repeats its real texts cannot hide them here.
     """
     nodes = pd.DataFrame({"text": pd.array(graph.texts, object), "label": graph.labels})
     nodes = nodes[nodes.label != UNLABELLED]
     class_shares = nodes.label.value_counts(normalize=True)
-    counts = nodes.text.value_counts().head(_MOST_PLACEHOLDERS)
+    counts = nodes.text.value_counts()
+    common = counts.index[counts >= max(_PLACEHOLDER_NODES, 3 * counts.median())]
     placeholders = set()
-    for text in counts.index[counts >= _PLACEHOLDER_NODES]:
+    for text in common[:_MOST_PLACEHOLDERS]:
         shares = nodes.label[nodes.text == text].value_counts(normalize=True)
-        # No class gains half of what it lacks of being the only one.
-        if (shares < (1 + class_shares[shares.index]) / 2).all():
+        # A class may have up to 80% of its nodes, or more where it dominates the graph anyway.
+        if (shares < np.maximum(0.8, (1 + class_shares[shares.index]) / 2)).all():
             placeholders.add(text)
     return [
         "" if text in placeholders or text[:9].lower() in MISSING else text for text in graph.texts

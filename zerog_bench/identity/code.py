@@ -67,10 +67,11 @@ class Code:
         declared: Iterable[Any] = (),
         downloads: Path | None = None,
     ) -> Self:
-        """Nothing is imported. `declared` holds what else of the specification bears on results.
+        """Identify a class, a function or a `"module:name"`, without importing anything.
 
-        `downloads` is given for code that does not declare its inputs. Any data file near it then
-        counts, but for those in that folder.
+        `declared` holds what else of the specification bears on results. `downloads` is given for
+        code that does not declare its inputs: any data file near it then counts, but for those in
+        that folder.
         """
         owners = [c for c in settings.__mro__ if issubclass(c, BaseModel) and c is not BaseModel]
         names = [name for name, one in settings.model_fields.items() if not one.exclude]
@@ -149,37 +150,40 @@ class Code:
     def completed(self, planned: Fingerprint, others: Sequence["Code"] = ()) -> Fingerprint:
         """`planned`, with all that this code and `others` have read and written so far."""
         watched = [code.reads for code in (self, *others) if not code.is_built_in]
-        wrote = {path for reads in watched for path in reads.written()}
-        written = {*planned.written, *map(self.locations.short_name, filter(stamp_of, wrote))}
-
-        def counts(path: Path) -> bool:
-            return self.locations.is_own(str(path)) and str(path) not in wrote
-
-        files = dict.fromkeys(self._modules(others), None) | {
-            Path(path): start for reads in watched for path, start in reads.files.items()
-        }
-        # A model's folder is read whole, but only its configuration is opened by Python.
-        for path in [path for path in files if path.name.endswith("config.json") and counts(path)]:
-            files |= {w: files[path] for w in path.parent.glob("*") if w.suffix[1:] in _WEIGHTS}
-        read, listed = dict(planned.read or {}), dict(planned.listed)
-        for path, start in files.items():
-            stamp = stamp_when_read(str(path))
-            is_scratch = stamp and not path.is_file()
-            if counts(path) and path != self.file and not is_scratch:
-                read[self.locations.name(path, start)] = self._digest(path, stamp)
+        outputs = {path for reads in watched for path in reads.written()}
+        written = {*planned.written, *map(self.locations.short_name, filter(stamp_of, outputs))}
+        files: dict[Path, str | None] = dict.fromkeys(self._modules(others))
+        listed, variables = dict(planned.listed), set(planned.environment)
         for reads in watched:
+            files |= {Path(path): start for path, start in reads.files.items()}
+            variables |= reads.variables
             for (folder, pattern), (found, start) in reads.listings.items():
-                if counts(Path(folder, pattern)) and not (folder in wrote and not stamp_of(folder)):
+                is_scratch = folder in outputs and not stamp_of(folder)
+                if self.locations.is_own(f"{folder}{os.sep}{pattern}") and not is_scratch:
                     name = f"{self.locations.name(Path(folder), start)}//{pattern}"
                     listed[name] = self._listing(Path(folder), found, written)
-        variables = {*planned.environment, *(name for reads in watched for name in reads.variables)}
         environment = {
             name: self.environment.get(name, "")
             for name in sorted(variables)
             if not (_WHERE_IT_RUNS.fullmatch(name) or is_secret(name, os.environ.get(name, "")))
         }
-        seen = {"read": dict(sorted(read.items())), "listed": listed, "environment": environment}
+        read = dict(sorted(((planned.read or {}) | self._hashed(files, outputs)).items()))
+        seen = {"read": read, "listed": listed, "environment": environment}
         return planned.model_copy(update=seen | {"written": tuple(sorted(written))})
+
+    def _hashed(self, files: Mapping[Path, str | None], outputs: Collection[str]) -> dict[str, str]:
+        """By name, the hash of each input among the files, as it was when the code read it."""
+        files = {path: start for path, start in files.items() if self.locations.is_own(str(path))}
+        # A model's folder is read whole, but only its configuration is opened by Python.
+        for path in [path for path in files if path.name.endswith("config.json")]:
+            files |= {w: files[path] for w in path.parent.glob("*") if w.suffix[1:] in _WEIGHTS}
+        hashes = {}
+        for path, start in files.items():
+            stamp = stamp_when_read(str(path))
+            is_scratch = str(path) in outputs or (stamp and not path.is_file())
+            if path != self.file and not is_scratch:
+                hashes[self.locations.name(path, start)] = self._digest(path, stamp)
+        return hashes
 
     def _modules(self, others: Sequence["Code"]) -> list[Path]:
         """The user's modules that are loaded, and the built-in ones that the code imports.
@@ -206,7 +210,7 @@ class Code:
         return found
 
     def _is_made_by_a_library(self, module: str) -> bool:
-        """Some libraries write modules to temporary files, and import those."""
+        """Whether the module is a library's, which may have written it to a temporary file."""
         path = package_path(_top(module))
         return bool(path and not self.locations.is_own(str(path)))
 

@@ -14,6 +14,8 @@ MOST_NAMED = 5
 
 
 class Certainty(Enum):
+    """How sure it is that a difference changes the result."""
+
     CERTAIN = auto()
     """An input has changed."""
     POSSIBLE = auto()

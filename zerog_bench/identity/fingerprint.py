@@ -22,7 +22,7 @@ def live_mark(reuse: bool) -> str:
 
 
 class Fingerprint(BaseModel):
-    """`read`, `listed`, `environment` and `written` are filled in once the code has run."""
+    """The hashes. `read`, `listed`, `environment` and `written` come once the code has run."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
 

@@ -32,7 +32,7 @@ class Locations:
 
     @classmethod
     def here(cls, package: str, *files: Path) -> Self:
-        """For code in a top-level `package`, or in these plugin files or scripts."""
+        """The locations of code in a top-level `package`, or in these plugin files or scripts."""
         own = package_path(package)
         found = {own, *map(package_path, plugin_packages())} - {package_path(PROJECT)}
         # Weights lie beside a package as often as in it, unless it is installed.
@@ -51,7 +51,7 @@ class Locations:
         return not _is_under(path, cache_dir())
 
     def name(self, path: Path, opened_from: str | None = None) -> str:
-        """`opened_from` is the folder from which the code gave a relative path, if it did."""
+        """A path's name. `opened_from` is the working folder, if the code gave a relative path."""
         for name in self._names(path, opened_from == str(self.roots[0])):
             if self.find(name) == path:
                 return name

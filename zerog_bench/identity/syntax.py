@@ -14,6 +14,8 @@ Fields = frozenset[tuple[str, str]]
 
 @dataclass(frozen=True)
 class Syntax:
+    """A module's syntax tree, as a hash."""
+
     digest: str
     imports: frozenset[str]
     """The modules that it names in `import` statements, with their parents."""

@@ -140,7 +140,7 @@ def _given_from(path: str) -> str | None:
 
 @cache
 def _install_hooks() -> None:
-    """Python audits the opening and listing of files, but not these other ways to ask."""
+    """Listen to Python's audit events, and add events for two ways of asking that have none."""
     sys.addaudithook(_audit)
     for name in ("exists", "isfile", "isdir"):
         setattr(os.path, name, _audited(getattr(os.path, name), "exists"))

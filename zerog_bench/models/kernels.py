@@ -115,7 +115,7 @@ def _plain_attention(
 
 
 def _packed(weight: Tensor, transposed: bool, dtype: torch.dtype) -> Any:
-    """In the blocks that oneDNN multiplies by."""
+    """The weight in the blocks that oneDNN multiplies by."""
     plain = weight.detach().T.contiguous() if transposed else weight.detach()
     return torch.ops.mkldnn._reorder_linear_weight(plain.to(dtype), _USUAL_ROWS)
 

@@ -38,7 +38,7 @@ class StoredGraph:
     facts: GraphFacts
 
     def read(self) -> Graph:
-        """With arrays of its own: a tensor that shares an array's memory can write to it."""
+        """The graph, with arrays of its own: a tensor on the same memory can write to them."""
         graph = _read_unchanged(self.folder, self.name, self.digest)
         arrays = {name: copy.copy(getattr(graph, name)) for name in ("edges", "labels", "splits")}
         return replace(graph, **arrays)
@@ -156,7 +156,7 @@ class Catalog:
         return missing_files(wanted, self.data_dir)
 
     def domain(self, name: str) -> str | None:
-        """A dataset that declares none has that of its graph."""
+        """The domain that a dataset declares, or else that of the graph."""
         spec = self._places[name].spec
         if spec and (spec.domain or (self.offline and not self.is_at_hand(name))):
             return spec.domain
@@ -187,7 +187,7 @@ class Catalog:
         return self._stored[name]
 
     def read(self, name: str) -> Graph:
-        """Raises `Unavailable` for a dataset that cannot be had, `UsageError` for a bad folder."""
+        """The graph. Raises `Unavailable` for a missing dataset, `UsageError` for a bad folder."""
         graph = with_true_origin(self._read(name), self.folder(name))
         if given := self._places[name].given:  # Its copy in the cache has no such columns.
             return replace(graph, unread_class_columns=given.unread_class_columns)
@@ -213,6 +213,6 @@ class Catalog:
 
 
 def load_graph(graph: str | Path, data_dir: str | Path | None = None) -> Graph:
-    """A dataset by name, fetched if need be, or a graph folder by path."""
+    """Read `graph`: a graph folder's path, or a dataset that is fetched into `data_dir`."""
     catalog = Catalog(data_dir)
     return catalog.read(catalog.add(graph))

@@ -118,7 +118,7 @@ class PlannedCell:
 
     @property
     def fit_key(self) -> str:
-        """Equal for the cells that one fit serves."""
+        """A key that is equal for the cells that one fit serves."""
         spec = self.config.spec
         if self.cell.select:  # The choice depends on the task, and on prediction settings too.
             apart = {"sample", "settings", "target", "transform"}

@@ -58,7 +58,7 @@ class SplitChecks:
         sources: Sequence[str],
         encoder: EncoderFiles | None,
     ) -> None:
-        """Each graph must have what this method reads of it."""
+        """Refuse a graph that lacks what this method reads of it."""
         for name in sources:
             if (self._graph(name).labels == UNLABELLED).all():
                 raise UsageError(f"The source '{name}' has no labelled node to learn from.")

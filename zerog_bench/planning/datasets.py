@@ -44,7 +44,7 @@ class _Build(Fingerprint):
 
 
 def builder_code(spec: DatasetSpec, data_dir: Path) -> Code:
-    """A script's builder may depend on any of its state, so no earlier build is taken for it."""
+    """A builder's code. A script's may depend on any state, and so equals no earlier one."""
     provider = registry().datasets.providers[spec.name]
     declares = provider == BUILT_IN or spec.files or (spec.expected and spec.expected.content)
     code = Code.of(spec.build, provider, downloads=None if declares else downloads_folder(data_dir))
@@ -82,7 +82,7 @@ def build_dataset(spec: DatasetSpec, code: Code, folder: Path, data_dir: Path) -
 
 
 def _make_room(folder: Path) -> None:
-    """An earlier build is deleted only if nobody has changed it."""
+    """Delete an earlier build, or move it aside if somebody has changed it."""
     if (build := _read_build(folder)) and build.content == file_digest(folder):
         shutil.rmtree(folder)
     elif is_graph_folder(folder):
@@ -131,7 +131,7 @@ def is_current(folder: Path, spec: DatasetSpec | None = None, code: Code | None 
 
 
 def with_true_origin(graph: Graph, folder: Path) -> Graph:
-    """A graph with a dataset's name has that dataset's origin only if it has its content."""
+    """The graph, with the origin of the dataset of its name only if it has that content."""
     spec = registry().datasets.specs.get(graph.name)
     if not (spec and spec.expected):
         return graph

@@ -54,7 +54,7 @@ def planned_fingerprint(
     precision: str | None = None,
     live: str | None = None,
 ) -> Fingerprint:
-    """`data` holds the graphs' hashes, and `files` comes from `input_digests`."""
+    """A fingerprint, from the graphs' hashes in `data` and the `input_digests` in `files`."""
     asks = isinstance(config.settings, LanguageModelSettings)
     return Fingerprint(
         data=dict(data),

@@ -39,7 +39,7 @@ def open_choices(configs: Sequence[MethodConfig], keys: Iterable[str]) -> dict[s
 
 
 def _check_choosable(configs: list[MethodConfig]) -> None:
-    """A record's fingerprint has one encoder, one set of files and one target's replies."""
+    """Refuse a choice among encoders, files or replies, since a fingerprint has one of each."""
     first = configs[0]
     if isinstance(first.settings, LanguageModelSettings):
         raise UsageError(

@@ -47,7 +47,7 @@ def declared_replies(config: MethodConfig, target: str) -> RecordedReplies | Non
 
 
 def find_replies(config: MethodConfig, target: str, catalog: Catalog) -> Service | Recording | None:
-    """None for a method that asks no language model. Raises `Inapplicable` or `Unavailable`."""
+    """What answers a method's questions, if it asks any. Raises `Inapplicable` or `Unavailable`."""
     settings, name, service = config.settings, config.spec.name, find_service(config)
     if service or not isinstance(settings, LanguageModelSettings):
         return service

@@ -53,7 +53,7 @@ class MethodConfig:
         ]
 
     def fetch_declared_files(self, *, download: bool = True) -> None:
-        """Raises `Unavailable` where one of the method's downloads cannot be had."""
+        """Download the files that the method declares. Raises `Unavailable`."""
         if download:
             fetch_files(self.spec.downloads, self.data_dir)
         elif missing_files(self.spec.downloads, self.data_dir):
@@ -61,7 +61,7 @@ class MethodConfig:
 
     @property
     def encoder(self) -> str | None:
-        """As a record names it."""
+        """The encoders' names, joined as in a record."""
         return BETWEEN_ENCODERS.join(self.encoders) or None
 
     def encoder_files(self, *, download: bool = True) -> EncoderFiles | None:
@@ -70,7 +70,7 @@ class MethodConfig:
         return replace(found[0], further=tuple(found[1:])) if found else None
 
     def with_one_spelling(self) -> "MethodConfig":
-        """So that `./model` and the whole path of `model` give the same cells."""
+        """A copy in which `./model` and the whole path of `model` are the same encoder."""
         settings = self.settings
         if "encoder" in changed_settings(self.spec, settings) and (
             own := vars(settings)["encoder"]
@@ -134,7 +134,7 @@ class Overrides:
             self._settings(methods[name], {})
 
     def apply(self, suite: Suite, **chosen: Any) -> Suite:
-        """`chosen` holds the suite's keys that have options of their own, such as `shots`."""
+        """The suite with `--set`, and with `chosen`: its keys that have options of their own."""
         for name, values in suite.settings.items():
             self._settings(registry().methods[name], values)
         try:
@@ -143,7 +143,7 @@ class Overrides:
             raise explain(error, Suite, "the options") from error
 
     def configure(self, spec: MethodSpec, suite: Suite, stated: Mapping[str, Any]) -> MethodConfig:
-        """`suite` comes from `apply`, and `stated` holds the settings that `--set` may override."""
+        """A method's configuration: the `stated` settings under `--set`, in an applied suite."""
         registry().methods.check_unambiguous(spec.name)
         settings = self._settings(spec, stated)
         encoders = _encoder_names(getattr(settings, "encoder", None) or suite.encoder)
@@ -206,7 +206,7 @@ def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def settings_for(spec: MethodSpec, by_method: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """A parent's settings reach a variant that has them and does not fix them. Its own win."""
+    """A method's stated settings, over those of its parents that it has and does not fix."""
     values: dict[str, Any] = {}
     free = spec.settings.model_fields.keys() - spec.fixed.keys()
     for parent in reversed(_lineage(spec)[1:]):
@@ -224,7 +224,7 @@ def _lineage(spec: MethodSpec) -> list[str]:
 
 
 def check_per_source(settings: Settings, known: set[str]) -> None:
-    """A misspelt graph in `per_source` would leave the real one with other settings, unseen."""
+    """Refuse a misspelt graph in `per_source`, which would leave the real one other settings."""
     by_source = getattr(settings, "per_source", None)
     for name in by_source if isinstance(by_source, Mapping) else ():
         if name not in known:
@@ -246,7 +246,7 @@ def training_settings(spec: MethodSpec, values: Mapping[str, Any]) -> dict[str, 
 
 
 def as_json(settings: Settings) -> dict[str, Any]:
-    """As a record stores them."""
+    """The settings as a record stores them."""
     values = json.loads(settings.model_dump_json())
     # A set's order changes from one process to the next, and would make a new cell each time.
     unordered = [key for key, value in settings if isinstance(value, set | frozenset)]

@@ -35,6 +35,8 @@ class _Section(BaseModel):
 
 
 class MethodEntry(_Section):
+    """One item of a suite's `methods`. docs/suites.md describes the keys."""
+
     name: str
     label: str | None = None
     latex_name: str | None = None
@@ -112,7 +114,7 @@ def read_suite(path: Path, extending: tuple[Path, ...] = ()) -> Suite:
 
 
 def _check_graphs(entry: MethodEntry, splits: list[SplitEntry]) -> None:
-    """A misspelt name would silently cost the entry its cells."""
+    """Refuse a misspelt graph, which would silently cost the entry its cells."""
     for role, wanted, graphs in (
         ("target", entry.targets, [split.target for split in splits]),
         ("source", entry.sources, [source for split in splits for source in split.sources]),
@@ -124,7 +126,7 @@ def _check_graphs(entry: MethodEntry, splits: list[SplitEntry]) -> None:
 
 
 def _with_graphs_beside(suite: Suite, folder: Path) -> Suite:
-    """A graph folder in a suite file is found from that file, wherever the command runs."""
+    """The suite, with its graph folders found from its file, wherever the command runs."""
 
     def anchored(graph: str) -> str:
         is_dataset = graph in registry().datasets.specs
@@ -142,7 +144,7 @@ def _with_graphs_beside(suite: Suite, folder: Path) -> Suite:
 
 
 def _extend(base: Suite, suite: Suite) -> Suite:
-    """An entry amends that of the same name and label, or is added after its method's others."""
+    """`suite` over `base`. An entry amends its namesake, or follows its method's others."""
     methods, added = list(base.methods), []
     inherited = {(e.name, e.label, *e.grid): position for position, e in enumerate(methods)}
     for entry in suite.methods:

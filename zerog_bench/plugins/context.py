@@ -149,7 +149,7 @@ class Context:
         self.reports.figures |= json.loads(json.dumps(figures, default=_plain))
 
     def report_parameters(self, *, trainable: int, total: int) -> None:
-        """`total` counts every weight that prediction needs, the frozen encoder's too."""
+        """Record the counts. `total` has every weight that prediction needs, the encoder's too."""
         self.reports.parameters = (int(trainable), int(total))
 
     def training_steps(

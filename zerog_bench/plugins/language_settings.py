@@ -11,7 +11,7 @@ RECORDED = "recorded:"
 
 
 class LanguageModelSettings(Settings):
-    """A method whose settings extend these may use `context.language_model`."""
+    """The base of the settings of a method that uses `context.language_model`."""
 
     model: str | None = Field(
         None, description="The model's name at the service, or `recorded:NAME` for a replay"
@@ -29,7 +29,7 @@ class LanguageModelSettings(Settings):
     """Those that shape a call. Recorded replies cannot follow them, so a change is refused."""
 
     def most_calls(self, nodes: int, classes: int) -> int | None:
-        """For `--dry-run`: on a target with so many wanted nodes and classes. None is unknown."""
+        """The most calls for so many wanted nodes and classes, for `--dry-run`. None if unknown."""
         return None
 
     @field_validator("request")

@@ -54,7 +54,7 @@ class SpecsByName(Generic[S]):
         return self.specs[name]
 
     def check_unambiguous(self, name: str) -> None:
-        """Whoever gives a plugin file and a name from it does not mean a namesake."""
+        """Refuse a name that a plugin file also claims, since its user does not mean the other."""
         if (late := self.refused.get(name, "")).endswith(".py") and name in self.providers:
             raise UsageError(
                 f"Both {late} and {self.providers[name]} have a {self.kind} named '{name}'. "
@@ -79,6 +79,8 @@ class SpecsByName(Generic[S]):
 
 
 class Registry:
+    """The specifications of all the plugins that a process has loaded."""
+
     def __init__(self) -> None:
         self.methods = SpecsByName("method", MethodSpec)
         self.tasks = SpecsByName("task", TaskSpec)
@@ -192,7 +194,7 @@ def registry() -> Registry:
 
 
 def register(*plugins: object) -> None:
-    """Register specifications, modules with hooks, or paths of Python files, without packaging."""
+    """Register `plugins`: specifications, modules with hooks, or paths of Python files."""
     if plugins:
         loaded_modules()  # A module that is edited from now on is not the one that runs here.
     for plugin in plugins:

@@ -44,6 +44,8 @@ class Method(Protocol):
 
 @dataclass(frozen=True)
 class MethodSpec:
+    """A method's name, implementation and settings, and what the harness must know of it."""
+
     name: str
     implementation: type | str
     """The class, or `"module:Class"`."""
@@ -102,6 +104,8 @@ class MethodSpec:
 
 @dataclass(frozen=True)
 class TaskSpec:
+    """A task: what a method is given, and the metrics by which its answer is scored."""
+
     name: str
     implementation: type | str
     """A class with the interface `Task`, or `"module:Class"`."""
@@ -142,6 +146,8 @@ class TaskSpec:
 
 @dataclass(frozen=True)
 class TransformSpec:
+    """A change to a target before a task sees it."""
+
     name: str
     apply: Callable[..., Graph] | str
     """A function, or `"module:function"`, of a graph, the value and a NumPy `RandomState`. It
@@ -201,12 +207,14 @@ class DatasetSpec:
 
     @property
     def origin(self) -> str:
-        """For records, where `build` states none."""
+        """The origin that records give, where `build` states none."""
         return f"{self.display_name or self.name} ({self.credit})" if self.credit else ""
 
 
 @dataclass(frozen=True)
 class SuiteSpec:
+    """A suite file under a name."""
+
     name: str
     path: Path
     """The TOML file."""
@@ -217,6 +225,8 @@ class SuiteSpec:
 
 @dataclass(frozen=True)
 class TableSpec:
+    """A table or figure that is built from stored results."""
+
     name: str
     build: Callable[..., Any] | str
     """A function, or `"module:function"`, from `Results` to a `Table`, a `Figure` or None."""

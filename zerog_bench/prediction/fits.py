@@ -65,7 +65,7 @@ class FitRequest:
 def fit_method(
     request: FitRequest, catalog: Catalog, target: StoredGraph, keep: Path | None = None
 ) -> MethodRun:
-    """A method that has `save` and `load` is kept in `keep`, or else in the cache."""
+    """The fitted method. One that has `save` and `load` is cached, and also put in `keep`."""
     spec = _zero_shot(request.method or "")
     if request.sources and not spec.uses_sources:
         raise UsageError(f"{spec.name} learns from no source: leave --source out, or use zerog.")
@@ -137,7 +137,7 @@ def fit_method(
 
 @contextmanager
 def explaining_failures() -> Iterator[None]:
-    """Outside a sweep there is no record to hold a method's error, so it becomes a message."""
+    """Turn a method's error into a message, since outside a sweep no record holds it."""
     try:
         yield
     except (UsageError, Unavailable):

@@ -19,6 +19,8 @@ _FILE = "fit.json"
 
 
 class FitMetadata(BaseModel):
+    """The content of `fit.json`."""
+
     method: str
     settings: dict[str, Any]
     encoder: str | None

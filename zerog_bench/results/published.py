@@ -42,7 +42,7 @@ def with_published(
 
 
 def _also_listed_as(rerun: Record, replaced: Sequence[Record]) -> Record:
-    """A rerun stands in every table that had the published cell, even if it ran in a grid alone."""
+    """The rerun, listed in every table that had the published cell, even if it ran in a grid."""
     listings = {tuple(one.grid): one for r in replaced for one in (r.listing, *r.also_listed)}
     for listing in (rerun.listing, *rerun.also_listed):
         listings.pop(tuple(listing.grid), None)
@@ -62,7 +62,7 @@ def _after(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
 
 
 def _with_new_settings(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
-    """A rerun belongs to its published row, even if the method has gained a setting since."""
+    """The published records with any newer settings, so that a rerun joins their row."""
     defaults: dict[str, dict[str, Any]] = defaultdict(dict)
     for cell in (record.cell for record in own):
         defaults[cell.method] |= cell.unchanged

@@ -26,7 +26,7 @@ SplitKind = Literal["in-domain", "cross-domain"]
 
 
 class _Part(BaseModel):
-    """A field that a later release adds is passed over, so the record still opens."""
+    """A part of a record. A field that a later release adds is passed over."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
 
@@ -82,7 +82,7 @@ class Cell(_Part):
         return f"{slug(self.method)}.{slug(self.target)}.{name}"
 
     def identity(self, *ignored: str) -> str:
-        """Equal for cells of equal values, whichever of those were the defaults at the time."""
+        """A key that is equal for cells of equal values, whichever of those were the defaults."""
         values = self.model_dump(mode="json", exclude={"changed", *ignored})
         return json.dumps(values, sort_keys=True)
 

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 import zipfile
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from itertools import zip_longest
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Checkpoint:
-    """Each entry of `state` has `state_dict` and `load_state_dict`, or is plain data."""
+    """One loop's `state` in a file. Each entry has `state_dict`, or is plain data."""
 
     def __init__(self, path: Path, state: Mapping[str, Any], device: str) -> None:
         self._path, self._state, self._device = path, state, device
@@ -56,7 +56,7 @@ class Checkpoint:
         return steps == last or time.monotonic() - self._saved >= self._interval
 
     def save(self, steps: int, seconds: float, before: Callable[[], None]) -> None:
-        """`before` writes what the checkpoint must not be without."""
+        """Write the state, after calling `before` to write what it must not be without."""
         before()
         parts = [("progress", (steps, seconds)), ("names", list(self._state)), *self._state.items()]
         with atomic(self._path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -75,7 +75,7 @@ class Checkpoint:
 
 
 def _serialised(name: str, part: Any) -> bytes:
-    """In a form that loads without running code."""
+    """An entry of the state as bytes that load without running code."""
     import torch
 
     buffer = io.BytesIO()
@@ -103,7 +103,7 @@ def _allowing_numpy() -> AbstractContextManager[None]:
 
 
 def _plain(part: Any) -> Any:
-    """With built-in containers in place of those like `defaultdict`."""
+    """Plain data, with built-in containers in place of those like `defaultdict`."""
     if isinstance(part, Mapping):
         return {key: _plain(value) for key, value in part.items()}
     return list(map(_plain, part)) if isinstance(part, list | deque) else part
@@ -115,7 +115,8 @@ def _restored(part: Any, saved: Any) -> Any:
 
     is_alike = getattr(part, "shape", None) == getattr(saved, "shape", ())
     if isinstance(part, MutableMapping) and isinstance(saved, dict):
-        items = {key: _restored(part.get(key), value) for key, value in saved.items()}
+        old = part.__getitem__ if isinstance(part, defaultdict) else part.get
+        items = {key: _restored(old(key), value) for key, value in saved.items()}
         part.clear()
         part.update(items)
     elif isinstance(part, list | deque) and isinstance(saved, list):

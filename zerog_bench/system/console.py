@@ -43,12 +43,15 @@ def _bars() -> Progress:
 
 
 def progress_bar(description: str, total: float | None, completed: float = 0) -> Bar:
-    """Show a bar under those already shown, and yield the function that advances it."""
+    """Show a bar, headed `description`, that has `completed` of `total` behind it.
+
+    As a context manager, it yields the function that advances the bar by an amount.
+    """
     return _open_bar(description, total, completed)
 
 
 def draw_bars_with(open_bar: Callable[[str, float | None, float], Bar]) -> None:
-    """For a worker process, whose own bars would draw over those of the run."""
+    """Replace how bars are drawn, since a worker's own would draw over those of the run."""
     global _open_bar
     _open_bar = open_bar
 

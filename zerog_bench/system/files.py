@@ -25,7 +25,7 @@ _DAY_SECONDS = 24 * 3600
 
 
 def absolute(path: str | Path) -> Path:
-    """Without `..`, but with its links, whose targets may change."""
+    """The whole path without `..`, but with its links, whose targets may change."""
     return Path(os.path.abspath(path))  # noqa: PTH100
 
 
@@ -111,7 +111,7 @@ def is_taken(folder: Path) -> bool:
 
 
 def open_unzipped(path: Path) -> BinaryIO:
-    """The name does not tell: pandas' `nodes.parquet.gz` is compressed inside, not gzipped."""
+    """Open a file, unzipped if its content is gzip. pandas' `nodes.parquet.gz` is not."""
     with path.open("rb") as stream:
         is_gzipped = stream.read(2) == b"\x1f\x8b"
     return cast(BinaryIO, gzip.open(path)) if is_gzipped else path.open("rb")

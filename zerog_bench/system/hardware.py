@@ -13,6 +13,8 @@ PRECISIONS = ("auto", "fp32", "bf16")
 
 @dataclass(frozen=True)
 class Hardware:
+    """The device that a job runs on, and the encoder's precision there."""
+
     device: str = "cpu"
     precision: str = "fp32"
     """Of the encoder alone."""

@@ -22,11 +22,15 @@ def start(worker: int, marker: str) -> subprocess.Popen[bytes]:
 
 
 def kill_marked(marker: str) -> None:
-    """Kill the processes whose environment has this variable."""
+    """Kill the processes whose environment has this variable, and their descendants."""
+    found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if marker in process.environ():
-                process.kill()
+                found += [process, *process.children(recursive=True)]
+    for process in found:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _watch(marker: str, *pids: str) -> None:

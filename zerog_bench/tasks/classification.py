@@ -65,7 +65,7 @@ class ScoredNodes:
         return replace(self, masks=masks), target
 
     def evaluate(self, rows: Matrix) -> Evaluation:
-        """`rows` is wanted × classes. A node gets its best class; a row of NaN abstains."""
+        """Score `rows`, which is wanted × classes. A node gets its best class, and NaN abstains."""
         graph, predicted = self.graph, np.full(self.graph.num_nodes, ABSTAINED)
         predicted[self.wanted] = np.where(np.isnan(rows[:, 0]), ABSTAINED, rows.argmax(axis=1))
         names = np.array([*graph.class_labels, ""], dtype=object)  # ABSTAINED picks the last.
@@ -86,7 +86,7 @@ class ScoredNodes:
 
 
 def node_homophily(graph: Graph) -> Labels:
-    """As `NodeResults.homophily`."""
+    """Each node's value of `NodeResults.homophily`."""
     own, other = graph.labels[graph.edges]
     known, alike = (
         np.bincount(graph.edges[0, (other != UNLABELLED) & chosen], minlength=graph.num_nodes)

@@ -21,7 +21,7 @@ def distinct(texts: Sequence[str]) -> tuple[list[str], list[int]]:
 
 
 def tokenise(transformer: Any, texts: Sequence[str], prompt: str, max_tokens: int) -> list[Tokens]:
-    """Through sentence-transformers' module, which knows the model's own way to add a prompt."""
+    """Each text's tokens. sentence-transformers knows the model's own way to add a prompt."""
     unpadded = {
         "common": {"return_tensors": None},
         "text": {"padding": False, "truncation": True, "max_length": max_tokens},

@@ -15,8 +15,11 @@ log = logging.getLogger(__name__)
 
 
 def entry_path(texts: Sequence[str], *how: object) -> Path:
-    """An entry is a whole list of texts: a vector's last digits depend on the rest of its batch,
-    so sharing single texts would make a result depend on what had run before."""
+    """The file of a whole list of texts.
+
+    A vector's last digits depend on the rest of its batch, so sharing single texts would make a
+    result depend on what had run before.
+    """
     content = hashlib.sha256()
     for text in texts:
         raw = text.encode(errors="surrogatepass")

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Encoder:
+    """What a method gets as `context.encoder`."""
+
     def __init__(
         self,
         files: EncoderFiles,

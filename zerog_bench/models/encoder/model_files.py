@@ -37,6 +37,8 @@ _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]
 
 @dataclass(frozen=True)
 class EncoderFiles:
+    """An encoder on disk."""
+
     name: str
     folder: Path
     revision: str
@@ -73,7 +75,7 @@ def one_spelling(name: str) -> str:
 def find_encoder(
     name: str, *, download: bool = True, trust_remote_code: bool = False
 ) -> EncoderFiles:
-    """Raises `Unavailable` where `name` is neither a model's folder nor to be had from the hub."""
+    """The files in the folder `name`, or else of that model on the hub. Raises `Unavailable`."""
     folder, setup = Path(name).expanduser(), _SETUP + _CODE if trust_remote_code else _SETUP
     if not folder.is_dir():
         folder = _from_hub(name, setup, download)
@@ -97,7 +99,7 @@ def find_encoder(
 
 
 def _limit(folder: Path) -> int | None:
-    """As in sentence-transformers, its own setting comes before the tokenizer's."""
+    """The model's declared length. As in sentence-transformers, the tokenizer's comes second."""
     for pattern, key in (
         ("sentence_*_config.json", "max_seq_length"),
         ("tokenizer_config.json", "model_max_length"),

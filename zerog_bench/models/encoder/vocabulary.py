@@ -23,7 +23,7 @@ class Vocabulary:
         return tuple(self._encoded(text).ids)
 
     def unknown_share(self, texts: Sequence[str]) -> float:
-        """Of the characters in an even sample of the texts, since one token may be a sentence."""
+        """The share of unknown characters in a sample of the texts. One token may be a sentence."""
         written = list(filter(None, texts))
         unknown = total = 0
         for text in written[:: len(written) // _SAMPLE_TEXTS + 1]:
@@ -58,7 +58,7 @@ class Vocabulary:
 
 @cache
 def vocabulary_of(files: EncoderFiles) -> Vocabulary | None:
-    """None for a tokenizer that does not load, which the encoder then reports."""
+    """An encoder's vocabulary. None if its tokenizer does not load, which the encoder reports."""
     try:
         if (file := files.folder / "tokenizer.json").exists():
             from tokenizers import Tokenizer

@@ -27,7 +27,7 @@ class Responder(Protocol):
 
 
 def texts_digest(graph: TextGraph) -> str:
-    """Of all that a question about one node shows of a graph."""
+    """A hash of all that a question about one node shows of a graph."""
     return digest([graph.ids, graph.texts, sorted(graph.class_texts)])
 
 

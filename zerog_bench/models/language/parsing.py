@@ -33,13 +33,13 @@ def _bare(text: str) -> str:
 
 
 def _loose(text: str) -> str:
-    """Equal for `Non-fictions` and `nonfiction`."""
+    """A spelling that is equal for `Non-fictions` and `nonfiction`."""
     letters = _plain(_bare(text)).replace(" ", "").lower()
     return letters.removesuffix("s") if len(letters) > 3 else letters
 
 
 class ReplyParser:
-    """A class goes by its name or its label, in any case, and with any separator between words."""
+    """Reads replies about some classes, each known by its name or label in any case."""
 
     def __init__(self, names: Sequence[str], labels: Sequence[str]) -> None:
         def classes_by(spell: Callable[[str], str]) -> dict[str, int]:
@@ -97,7 +97,7 @@ def _unless_title(quoted: re.Match[str]) -> str:
 
 
 def _pattern(text: str, is_name: bool) -> str | None:
-    """None for a label such as `a` or `3`, which counts only as the whole reply."""
+    """The pattern of a mention. None for a label like `3`, which counts only as the whole reply."""
     if not is_name and (len(text) == 1 or not any(map(str.isalpha, text))):
         return None
     if len(text) <= 2 and text.isascii() and text.isalpha():

@@ -11,6 +11,8 @@ class Reply(BaseModel):
     text: str
     is_cut: bool = False
     """It ran out of tokens."""
+    has_ending: bool = True
+    """False where the service did not say how it ended, so that it may have broken off."""
     refusal: str = ""
     """What the service said, if it refused this text."""
     model: str | None = None

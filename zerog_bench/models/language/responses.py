@@ -12,7 +12,7 @@ _REFUSED_TEXT = re.compile(
     r"content[_ ](?:filter|policy|management)|invalid_prompt|prohibited_content|moderation"
     r"|(?:input|prompt) was flagged|data_inspection_failed|content exists risk"
     r"|context[_ ](?:length|size|window)|(?:prompt|input)\b.{0,30} too long|maximum model length"
-    r"|input token count|string_above_max_length",
+    r"|input token count|string_above_max_length|inputs`? (?:tokens|must have less)",
     re.IGNORECASE,
 )
 _ACCOUNT = re.compile(
@@ -79,6 +79,7 @@ def reply_in(status: int, body: str) -> Reply:
     return Reply(
         text="" if is_filtered else completion.text,
         is_cut="length" in ending or ending == "max_tokens",
+        has_ending=bool(ending),
         refusal=ending if is_filtered else "",
         model=redact(completion.model or ""),
         prompt_tokens=completion.prompt_tokens,

@@ -28,6 +28,8 @@ _TOO_MANY_REFUSALS = 5  # So many, and no reply, are the fault of the request an
 
 @dataclass
 class Service:
+    """A model at an OpenAI-compatible address."""
+
     url: str
     model: str
     options: Mapping[str, Any]
@@ -83,7 +85,7 @@ class Service:
         limit = self.options.get("max_completion_tokens") or self.options.get("max_tokens")
         # A reply that reached the request's own limit would only be cut again.
         is_unfinished = reply.reply_tokens != (limit or -1) if reply.is_cut else reply.is_empty
-        return None if is_unfinished and self._is_doubted(path) else reply
+        return None if (is_unfinished or not reply.has_ending) and self._is_doubted(path) else reply
 
     def _complete(self, paths: Mapping[Question, Path]) -> dict[Question, Reply]:
         found = {one: reply for one, path in paths.items() if (reply := self._cached(path))}
@@ -113,7 +115,7 @@ class Service:
             )
 
     def _ask_all(self, missing: Mapping[Question, Path]) -> dict[Question, Reply]:
-        """Only the pool's threads call, so that Ctrl-C, which lands in this one, loses no reply."""
+        """Ask in a pool of threads, so that Ctrl-C, which lands in this one, loses no reply."""
         first, *rest = missing
         at_once, found = min(concurrency(), len(missing)), {}
         with (
@@ -139,7 +141,7 @@ class Service:
         return found
 
     def _ask(self, client: Client, question: Question, path: Path, at_once: int) -> Reply | None:
-        """Under a lock, since another job may be about to pay for the same question."""
+        """Ask and save one question, under a lock, since another job may be about to pay for it."""
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(lock := path.with_suffix(".lock")):

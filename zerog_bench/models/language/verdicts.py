@@ -64,6 +64,10 @@ _HEDGE = _cue(
     rf"|(?:related|similar|sister|parent) {_CLASS})\b"
     r"(?:(?!\b(?:but|so)\b)[^,])*$"
 )
+_COUNTERFACTUAL = _cue(
+    r"\b(?:if(?! (?:I|we|one) (?:ha(?:d|ve) to|must)| forced)|otherwise|unless|without)\b"
+    r"(?:(?!\b(?:but|so)\b).)*(?:\bwould|['’]d)\b(?:(?!\b(?:but|so)\b).)*$"
+)
 _BEFORE = {
     _Weight.ANSWERED: _cue(
         rf"(?:\b{_ANSWER}(?: \w+){{0,4}} ?{_IS}|\b{_ANSWER} ?[:=>–—-]|\\boxed){_THEN}"
@@ -72,13 +76,14 @@ _BEFORE = {
         rf"(?:\b{_CLASS}\b(?:(?!\b(?:because|since|as|and)\b)[^,:])*{_IS}"
         rf"|(?<![a-z]){_CLASS}(?:_name)? ?[:=>]"
         r"|\b(?:I|we)(?:['’]\w+| \w+){0,2} (?:choose|pick|select|say|think|conclude|prefer)"
+        r"|\b(?:real|actual) (?:subject|topic|focus) is|\b(?:really|actually) about|\bmost likely:"
         r"|\b(?:go(?:ing)? (?:with|for)|settled? on|opt for|lean towards?)"
         r"|\b(?:classif(?:y|ied)|categori[sz]ed?|label(?:l?ed)?|filed?|assign(?:ed)?|put|placed?)"
         r"(?: it| this)?(?:(?: the)? (?:text|paper|node))? (?:as|under|to|in)"
         rf"|\b{_IN_SUM}[,:]?(?: \w+){{1,3}} ?(?:{_IS}|{_BELONGS})){_THEN}"
     ),
     _Weight.SUGGESTED: _cue(
-        rf"(?:\b(?:it|this|that|text|paper|topic|focus) ?{_IS}|\b{_BELONGS}"
+        rf"(?:\b(?:it|this|that|text|paper|topic|focus|contribution) ?{_IS}(?: in)?|\b{_BELONGS}"
         rf"|\b(?:mainly|primarily|mostly|chiefly) about){_THEN}"
     ),
 }
@@ -146,6 +151,8 @@ def _weight(before: str, after: str, is_bold: bool) -> _Weight:
         return _Weight.SUGGESTED
     if _REJECTED_BEFORE.search(before) or _REJECTED_AFTER.match(after):
         return _Weight.REJECTED
+    if _COUNTERFACTUAL.search(before):
+        return _Weight.MENTIONED
     if not (_HEDGE.search(before) or after.startswith("?")):
         found = [weight for weight, cue in _BEFORE.items() if cue.search(before)]
         if _STATED_AFTER.match(after):
