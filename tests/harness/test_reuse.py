@@ -118,20 +118,21 @@ def test_each_module_and_file_that_a_job_read_counts_and_no_other(
 
 
 HIDDEN_INPUTS = """
-import glob, sqlite3
+import glob, pkgutil, sqlite3
 import pyarrow.csv, pyarrow.parquet
 from safetensors.numpy import load_file
 here, name = Path(__file__).parent, "sign"
 database = sqlite3.connect(f"file:{os.environ['FAR']}/a.db?mode=ro", uri=True)
 signs = [
     pyarrow.parquet.read_table(os.path.join(here, "tables", name + ".parquet"))["sign"][0].as_py(),
-    load_file(f"{here}/{name}.safetensors")["sign"][0],
+    load_file(f"{here}/data/gamma/{name}.safetensors")["sign"][0],
     pyarrow.csv.read_csv(f"tables/{name}.csv")["sign"][0].as_py(),
     *database.execute("PRAGMA user_version").fetchone(),
     int(Path("~/.cache/lab/sign.txt").expanduser().read_text()),
     int(Path(max(glob.glob(os.environ["FAR"] + "/step-*.txt"))).read_text()),
     int(max(Path().glob("epoch-*.txt")).read_text()),
     len(os.listdir("prompts")),
+    int(pkgutil.get_data("package", "resource.txt")),
     int(os.getenv("SIGN", "1")),
     2 if Path("optional.txt").exists() else 1,
 ]
@@ -146,8 +147,10 @@ def test_an_input_reruns_its_cell_however_it_was_read_and_a_paper_does_not(
     far, home = tmp_path_factory.mktemp("far"), tmp_path_factory.mktemp("home")
     for name, value in {"FAR": far, "HOME": home, "LAB_API_KEY": "first-secret"}.items():
         monkeypatch.setenv(name, str(value))
-    for folder in (home / ".cache/lab", Path("tables"), Path("prompts")):
+    for folder in (home / ".cache/lab", Path("tables"), Path("prompts"), Path("package")):
         folder.mkdir(parents=True)
+
+    Path("package/__init__.py").touch()
 
     def database(sign):
         with closing(sqlite3.connect(far / "a.db")) as connection:
@@ -155,13 +158,16 @@ def test_an_input_reruns_its_cell_however_it_was_read_and_a_paper_does_not(
 
     changes = {
         "sign.parquet": lambda n: pd.DataFrame({"sign": [n]}).to_parquet("tables/sign.parquet"),
-        "sign.safetensors": lambda n: save_file({"sign": np.full(1, n)}, "sign.safetensors"),
+        "sign.safetensors": lambda n: save_file(
+            {"sign": np.full(1, n)}, "data/gamma/sign.safetensors"
+        ),
         "sign.csv": lambda n: Path("tables/sign.csv").write_text(f"sign\n{n}\n"),
         "a.db": database,
         "~/.cache/lab/sign.txt": lambda n: (home / ".cache/lab/sign.txt").write_text(str(n)),
         "step-*.txt": lambda n: (far / f"step-{n}.txt").write_text(str(n)),
         "epoch-*.txt": lambda n: Path(f"epoch-{n}.txt").write_text(str(n)),
         "prompts": lambda n: Path(f"prompts/{n}.md").touch(),
+        "resource.txt": lambda n: Path("package/resource.txt").write_text(str(n)),
         "SIGN": lambda n: n > 1 and monkeypatch.setenv("SIGN", str(n)),
         "optional.txt": lambda n: n > 1 and Path("optional.txt").touch(),
     }
@@ -200,6 +206,19 @@ def test_a_method_that_declares_its_files_depends_on_those_and_on_no_others(cli,
     np.save("sign.npy", -1)
     cli(line)
     assert accuracy() == 0
+
+
+@pytest.mark.debug
+def test_seeds_that_run_in_other_shells_and_write_their_own_logs_stay_current(
+    cli, plugin, monkeypatch
+):
+    logs = "Path(f'log-{self.context.seed}.json').write_text(str(len({**os.environ})))"
+    line = f"{RUN} {plugin('guess', fit=logs)}"
+    for seed in (0, 1):
+        monkeypatch.setenv("SSH_TTY", f"/dev/pts/{seed}")
+        assert "conflict" not in cli(f"{line} --seed {seed}").out
+    outcome = cli(f"{line} --seed 0")
+    assert ("0 of 1 cells" in outcome.err, "out of date" in outcome.err) == (True, False)
 
 
 def test_a_declared_download_is_fetched_and_checked(mirror):

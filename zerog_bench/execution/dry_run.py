@@ -30,7 +30,7 @@ def dry_run(request: Request) -> pd.DataFrame:
     rows, is_missing = [], cache(_is_missing)
     # A record of format 1 has another file name until a run upgrades it.
     stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
-    cells = prepare_cells(request, catalog)
+    cells = prepare_cells(request, catalog, list(stored.values()))
     for planned in cells:
         cell, fit_key = planned.cell, planned.fit_key
         state = _state(planned, stored.get(cell.key), request)

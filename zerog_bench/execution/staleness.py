@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.comparison import MOST_NAMED, Certainty
@@ -14,7 +13,7 @@ from zerog_bench.planning.settings import MethodConfig, Overrides, as_json
 from zerog_bench.planning.suite import Suite
 from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.registry import NO_TRANSFORM, registry
-from zerog_bench.results.merging import grouped
+from zerog_bench.results.merging import grouped, outputs_by_method
 from zerog_bench.results.record import Cell
 from zerog_bench.results.store import Store
 
@@ -28,10 +27,11 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
     """
     data = {k: v for c in cells if c.fingerprint for k, v in c.fingerprint.data.items()}
     encoders = {planned.cell.encoder: planned.encoder for planned in cells}
-    # As they were before this run's jobs, which may have written data files of their own.
-    codes = {planned.cell.method: planned.config.code for planned in cells}
     overrides, count = Overrides(data_dir=cells[0].config.data_dir), 0
+    # As they were before this run's jobs, which may have written data files of their own.
+    overrides.codes |= {planned.cell.method: planned.config.code for planned in cells}
     finished = [r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as]
+    outputs = outputs_by_method(finished)
     for records in grouped(
         finished, lambda r: r.cell.identity("sources", "target", "seed")
     ).values():
@@ -39,7 +39,6 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
         if (config := _configured(cell, overrides)) is None:
             count += sum(bool(record.stale) for record in records)
             continue
-        config = replace(config, code=codes.get(cell.method, config.code))
         files: dict[str, str] = {}
         task: str | None = UNKNOWN
         with suppress(UsageError):  # The run may have started in another folder.
@@ -47,6 +46,7 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
         with suppress(UsageError):  # The task's plugin may not be loaded.
             task = configure_tasks(cell.task, (), [cell.transform or NO_TRANSFORM])[0].digest
         now = planned_fingerprint(config, data, encoders.get(cell.encoder), files, task=task)
+        now = now.model_copy(update={"written": outputs[cell.method]})
         if cell.encoder and not now.encoder:
             now = now.model_copy(update={"encoder": UNKNOWN})
         for record in records:

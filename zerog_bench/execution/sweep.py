@@ -33,8 +33,7 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
     """The outcome of each requested cell."""
     catalog = Catalog(request.data_dir)
     store = open_store(request)
-    store.records(quietly=True)  # Refuses a newer format before any work.
-    cells = prepare_cells(request, catalog)
+    cells = prepare_cells(request, catalog, store.records(quietly=True))
     del catalog  # It holds the graphs, which each job reads for itself.
     try:
         (store.folder / "records").mkdir(parents=True, exist_ok=True)

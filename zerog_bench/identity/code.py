@@ -33,8 +33,11 @@ from zerog_bench.version import BUILT_IN, PROJECT
 _ABSENT = "absent"
 _WEIGHTS = WEIGHTS.split("|")
 _WHERE_IT_RUNS = re.compile(
-    r"HOME|USERPROFILE|PATH|(OLD)?PWD|TMPDIR|TE?MP|SHLVL|_|CUDA_VISIBLE_DEVICES|ZEROG_BENCH_.*"
+    r"HOME|USERPROFILE|PATH|(OLD)?PWD|TMPDIR|TE?MP|SHLVL|_|CUDA_VISIBLE_DEVICES|HOSTNAME|DISPLAY"
+    r"|STY|WINDOW(ID)?|COLUMNS|LINES|TERM(_.*)?|TMUX.*|(SSH|XDG|DBUS|VSCODE|ZEROG_BENCH)_.*"
+    r"|SLURM(?!_ARRAY_TASK_ID).*"
 )
+"""Variables of the machine and the shell, which code reads when it copies the whole environment."""
 
 
 @dataclass(frozen=True, kw_only=True)

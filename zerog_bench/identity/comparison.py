@@ -111,6 +111,6 @@ def _in_data_files(then: Fingerprint, now: Fingerprint) -> list[Difference]:
         return [Difference("data_files", "", Certainty.UNKNOWN)]
     return [
         Difference("data_files", name, Certainty.POSSIBLE if name in after else Certainty.UNKNOWN)
-        for name in sorted((before.keys() | after.keys()) - set(then.written))
+        for name in sorted((before.keys() | after.keys()) - {*then.written, *now.written})
         if before.get(name) != after.get(name)
     ]

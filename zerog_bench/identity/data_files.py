@@ -35,6 +35,7 @@ _TOOLS_FOLDER = re.compile(
 )
 _TELLS_OF_NO_INPUTS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "fit.json"}
 """What an environment, a tool's cache or a saved fit holds."""
+_GRAPH_TABLE = re.compile(r"(nodes|edges|classes)\.", re.IGNORECASE)
 _OF_RESULTS = {"records", "predictions", "scores", "replaced", "checkpoints", "slurm", "tables"}
 
 MOST_ENTRIES = 200_000
@@ -86,11 +87,11 @@ def _walk(folder: Path, seen: set[str], is_root: bool = False) -> Iterator[str]:
         entries = {entry.name: entry.is_dir() for entry in os.scandir(folder)}
     except OSError:  # The code cannot read it either.
         return
-    stems = {name.partition(".")[0].lower() for name in entries}
-    is_graph = "nodes" in stems and stems & {"edges", "classes"}
-    if not is_root and (is_graph or entries.keys() & _TELLS_OF_NO_INPUTS):
+    if not is_root and entries.keys() & _TELLS_OF_NO_INPUTS:
         return
-    ours = set(read_ledger(folder))
+    ours, tables = set(read_ledger(folder)), set(filter(_GRAPH_TABLE.match, entries))
+    if len(tables) > 1:
+        ours |= tables
     if "records" in entries and entries.keys() & {"runs", "results.csv"}:
         ours |= {*_OF_RESULTS, "results.csv"}
     for name in sorted(entries.keys() - ours):

@@ -16,7 +16,7 @@ from zerog_bench.system.files import absolute, atomic, cache_dir, digest, relati
 from zerog_bench.version import PROJECT
 
 _ELSEWHERE = "<elsewhere>"
-_SYSTEM = ("/proc", "/sys", "/dev", "/etc", "/usr/lib", "/usr/lib64", "/usr/share", "/System")
+_SYSTEM = ("/proc", "/sys", "/etc", "/usr/lib", "/usr/lib64", "/usr/share", "/System")
 _INSTALLED = ("site-packages", "dist-packages", ".dist-info", ".egg-info")
 
 

@@ -170,7 +170,7 @@ def _audit(event: str, arguments: tuple[Any, ...], depth: int = 1) -> None:
 def _on_open(reads: Reads, caller: FrameType, file: Any, mode: Any, flags: int) -> None:
     name = os.fsdecode(file)
     if caller.f_globals.get("__name__", "").startswith(_IMPORT_SYSTEM):
-        if name.endswith((".py", ".pyc")):  # An import looks for the bytecode first.
+        if not flags & os.O_WRONLY:  # An import looks for the bytecode first, and may write it.
             reads.note_file(source_from_cache(name) if name.endswith(".pyc") else name)
     elif _is_for_plugin(caller, through_libraries=True):
         if flags & (os.O_WRONLY | os.O_RDWR):

@@ -87,6 +87,8 @@ class PlannedCell:
     shared: Shared | None = None
     fingerprint: Fingerprint | None = None
     """None where an input is `unavailable`."""
+    outputs: tuple[str, ...] = ()
+    """The files that the method's stored cells wrote, such as a log for each seed."""
     unavailable: str | None = None
     inapplicable: str | None = None
     """Why the method cannot serve the cell, where that is known without running it."""
@@ -104,7 +106,8 @@ class PlannedCell:
         if not (record and record.fingerprint and self.fingerprint):
             return []
         settings = record.cell.settings, self.cell.settings
-        return self.config.code.changes(record.fingerprint, self.fingerprint, settings)
+        now = self.fingerprint.model_copy(update={"written": self.outputs})
+        return self.config.code.changes(record.fingerprint, now, settings)
 
     def is_done(self, record: Record | None) -> bool:
         """Whether this is a finished record that still holds."""

@@ -12,13 +12,17 @@ from zerog_bench.planning.cells import PlannedCell, Request, plan_cells
 from zerog_bench.planning.checks import Shared, SplitChecks
 from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_replies
+from zerog_bench.results.merging import outputs_by_method
+from zerog_bench.results.record import Record
 from zerog_bench.system.files import digest
 
 K = TypeVar("K")
 T = TypeVar("T")
 
 
-def prepare_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
+def prepare_cells(
+    request: Request, catalog: Catalog, stored: Sequence[Record]
+) -> list[PlannedCell]:
     """The request's cells, each with all that it needs to run or the reason why it cannot.
 
     With an offline catalog, whatever is not on disk yet counts as unavailable.
@@ -38,6 +42,7 @@ def prepare_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
         if isinstance(found, Unavailable) and not _is_built_in_encoder(planned):
             raise UsageError(str(found))
     graphs, checks, prepared = _graphs(cells, catalog), SplitChecks(catalog), []
+    outputs = outputs_by_method(stored)
     for planned in cells:
         cell, config = planned.cell, planned.config
         own = {name: graphs[name] for name in (cell.target, *cell.sources)}
@@ -77,6 +82,7 @@ def prepare_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
                 # A dry run must not wait for a tokenizer, which may import PyTorch.
                 shared=_checked(planned, checks, at_hand, encoder if fetch else None),
                 fingerprint=fingerprint,
+                outputs=outputs.get(cell.method, ()),
                 unavailable=" ".join(missing) or None,
                 inapplicable=inapplicable,
             )

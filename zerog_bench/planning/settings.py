@@ -107,7 +107,8 @@ class Overrides:
         self._data_dir = data_folder(data_dir)
         self._suite: dict[str, Any] = {}
         self._methods: dict[str, dict[str, Any]] = {}
-        self._codes: dict[str, Code] = {}
+        self.codes: dict[str, Code] = {}
+        """Each method's code, which is identified once."""
         methods = registry().methods
         for key, value in (values or {}).items():
             owners = [name for name in methods.specs if key.startswith(f"{name}.")]
@@ -149,8 +150,8 @@ class Overrides:
         encoders = _encoder_names(getattr(settings, "encoder", None) or suite.encoder)
         is_the_suites = one_spelling(encoders[0]) == one_spelling(suite.encoder)
         provider = registry().methods.providers[spec.name]
-        if spec.name not in self._codes:
-            self._codes[spec.name] = Code.of(
+        if spec.name not in self.codes:
+            self.codes[spec.name] = Code.of(
                 spec.implementation,
                 provider,
                 settings=spec.settings,
@@ -164,7 +165,7 @@ class Overrides:
             suite.max_tokens,
             suite.prefix if spec.uses_encoder and is_the_suites else "",
             suite.trust_remote_code,
-            self._codes[spec.name],
+            self.codes[spec.name],
             registry().describe(provider),
             self._data_dir,
         )

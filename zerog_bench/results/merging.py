@@ -77,6 +77,14 @@ def differing_inputs(records: Iterable[Record]) -> list[Difference]:
     return [one for one in disagreements(records) if one.part in ("data", "task")]
 
 
+def outputs_by_method(records: Iterable[Record]) -> dict[str, tuple[str, ...]]:
+    """The files that each method wrote in any of its cells."""
+    return {
+        method: tuple({name for r in own if r.fingerprint for name in r.fingerprint.written})
+        for method, own in grouped(records, lambda record: record.cell.method).items()
+    }
+
+
 def aligned(records: Sequence[Record]) -> list[Record]:
     """The records, with the differences between their cells removed that change no result.
 
