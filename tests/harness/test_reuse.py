@@ -221,6 +221,27 @@ def test_seeds_that_run_in_other_shells_and_write_their_own_logs_stay_current(
     assert ("0 of 1 cells" in outcome.err, "out of date" in outcome.err) == (True, False)
 
 
+@pytest.mark.debug
+def test_a_transform_is_rerun_after_a_change_in_a_file_that_it_may_have_read(cli, plugin):
+    line = f"{RUN} {plugin('guess', files=[])} --transform same"
+    with Path("plugin_guess.py").open("a") as file:
+        file.write("@hookimpl\ndef zerog_transforms():\n")
+        file.write("    return [TransformSpec('same', lambda graph, value, rng: graph)]\n")
+    assert cli(line).status == 0
+    Path("paraphrases.parquet").touch()
+    assert "paraphrases.parquet" in cli(f"{line} --dry-run").out
+
+
+@pytest.mark.debug
+def test_a_compiled_function_may_read_the_environment(cli, plugin):
+    compiles = """
+    import torch
+    def scaled(x): return x * int(os.environ.get("SCALE", "2"))
+    assert torch.compile(scaled, backend="eager", fullgraph=True)(torch.ones(1)) == 2
+    """
+    assert cli(f"{RUN} {plugin('guess', fit=compiles)}").status == 0
+
+
 def test_a_declared_download_is_fetched_and_checked(mirror):
     class Downloads:
         def __init__(self, settings, context):
@@ -484,6 +505,7 @@ def test_a_checkpoint_is_dropped_when_a_file_that_the_fit_read_has_changed(
     rate = float(open("rate.txt").read())
     for step in self.context.training_steps(epochs=4, state={"w": torch.nn.Linear(1, 1)}):
         note(f"step {step}")
+        torch.save(time.time(), "best.pt")  # What it saves is none of its inputs.
         assert step < 2 or rate > 1
     """
     line = f"{RUN} {plugin('trains', fit=trains)}"

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.comparison import MOST_NAMED, Certainty
@@ -31,7 +32,7 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
     # As they were before this run's jobs, which may have written data files of their own.
     overrides.codes |= {planned.cell.method: planned.config.code for planned in cells}
     finished = [r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as]
-    outputs = outputs_by_method(finished)
+    outputs, tasks = outputs_by_method(finished), cache(configure_tasks)
     for records in grouped(
         finished, lambda r: r.cell.identity("sources", "target", "seed")
     ).values():
@@ -40,15 +41,19 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
             count += sum(bool(record.stale) for record in records)
             continue
         files: dict[str, str] = {}
-        task: str | None = UNKNOWN
+        task = None
         with suppress(UsageError):  # The run may have started in another folder.
             files = input_digests(config)
         with suppress(UsageError):  # The task's plugin may not be loaded.
-            task = configure_tasks(cell.task, (), [cell.transform or NO_TRANSFORM])[0].digest
+            (task,) = tasks(cell.task, (), (cell.transform or NO_TRANSFORM,))
         now = planned_fingerprint(config, data, encoders.get(cell.encoder), files, task=task)
-        now = now.model_copy(update={"written": outputs[cell.method]})
-        if cell.encoder and not now.encoder:
-            now = now.model_copy(update={"encoder": UNKNOWN})
+        now = now.model_copy(
+            update={
+                "written": outputs[cell.method],
+                "task": now.task if task else UNKNOWN,
+                "encoder": now.encoder or (UNKNOWN if cell.encoder else None),
+            }
+        )
         for record in records:
             assert record.fingerprint is not None
             settings = record.cell.settings, as_json(config.settings)

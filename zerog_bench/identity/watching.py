@@ -28,6 +28,8 @@ _READS_NO_INPUTS = (
     *("importlib.metadata", "linecache"),
     *("zerog_bench.identity", "zerog_bench.models", "zerog_bench.system.checkpoints"),
 )
+_NATIVE_WRITERS = {"torch": "save", "safetensors.torch": "serialize_file"}
+"""These write from compiled code, to the path in their second argument."""
 
 _stamps: dict[str, Stamp | None] = {}
 """Each file as it was last read. None where it was looked for and not there."""
@@ -54,6 +56,9 @@ class Reads:
     @contextmanager
     def watching(self) -> Iterator[None]:
         _install_hooks()
+        for module, writer in _NATIVE_WRITERS.items():
+            if hasattr(sys.modules.get(module), writer):
+                _add_event(sys.modules[module], writer, "save")
         loaded_modules()
         _active.append(self)
         try:
@@ -143,21 +148,27 @@ def _install_hooks() -> None:
     """Listen to Python's audit events, and add events for two ways of asking that have none."""
     sys.addaudithook(_audit)
     for name in ("exists", "isfile", "isdir"):
-        setattr(os.path, name, _audited(getattr(os.path, name), "exists"))
-        getattr(os.path, name).__module__ = os.path.__name__  # So that it can still be pickled.
+        _add_event(os.path, name, "exists")
     for name in ("exists", "is_file", "is_dir"):
-        setattr(Path, name, _audited(getattr(Path, name), "exists"))
-    environ: Any = type(os.environ)
-    environ.__getitem__ = _audited(environ.__getitem__, "variable")
+        _add_event(Path, name, "exists")
+    _add_event(type(os.environ), "__getitem__", "variable")
 
 
-def _audited(call: Callable[..., Any], event: str) -> Callable[..., Any]:
+@cache
+def _add_event(owner: Any, name: str, event: str) -> None:
+    """Make a module's function or a class's method raise an event whenever it is called."""
+    call = getattr(owner, name)
+
     @wraps(call)
     def audited(*arguments: Any, **options: Any) -> Any:
-        _audit(event, arguments, depth=2)
+        compiler = sys.modules.get("torch.compiler")
+        if not getattr(compiler, "is_dynamo_compiling", bool)():  # It cannot trace `_audit`.
+            _audit(event, arguments, depth=2)
         return call(*arguments, **options)
 
-    return audited
+    if isinstance(owner, ModuleType):
+        audited.__module__ = owner.__name__  # So that it can still be pickled.
+    setattr(owner, name, audited)
 
 
 def _audit(event: str, arguments: tuple[Any, ...], depth: int = 1) -> None:
@@ -218,6 +229,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "sqlite3.connect": _on_database,
     "os.mkdir": lambda reads, caller, path, *_: _on_creation(reads, caller, path),
     "os.rename": lambda reads, caller, old, new, *_: _on_creation(reads, caller, new),
+    "save": lambda reads, caller, content, path, *_: _on_creation(reads, caller, path),
     "os.listdir": _on_listing,
     "os.scandir": _on_listing,
     "glob.glob/2": lambda reads, caller, pattern, _, root, __: _on_glob(

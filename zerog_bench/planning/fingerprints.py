@@ -9,6 +9,7 @@ from zerog_bench.errors import UsageError
 from zerog_bench.identity.fingerprint import Fingerprint
 from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.planning.settings import MethodConfig, leaves
+from zerog_bench.planning.tasks import TaskConfig
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.system.files import file_digest
 from zerog_bench.version import HARNESS, REPLY_READING
@@ -50,12 +51,13 @@ def planned_fingerprint(
     encoder: EncoderFiles | None,
     files: Mapping[str, str],
     *,
-    task: str | None = None,
+    task: TaskConfig | None = None,
     precision: str | None = None,
     live: str | None = None,
 ) -> Fingerprint:
     """A fingerprint, from the graphs' hashes in `data` and the `input_digests` in `files`."""
     asks = isinstance(config.settings, LanguageModelSettings)
+    codes = (config.code, *(task.codes if task else ()))
     return Fingerprint(
         data=dict(data),
         encoder=encoder.joint_revision(config.max_tokens) if encoder else None,
@@ -63,8 +65,8 @@ def planned_fingerprint(
         files=dict(files),
         code=config.code.digest,
         read={},
-        task=task,
+        task=task.digest if task else None,
         harness=HARNESS + REPLY_READING if asks else HARNESS,
-        data_files=config.code.data_files,
-        live=live if task or not config.code.is_built_in else None,
+        data_files=next((code.data_files for code in codes if code.data_files), None),
+        live=None if all(code.is_built_in for code in codes) else live,
     )

@@ -69,7 +69,7 @@ def prepare_cells(
                 data,
                 encoder,
                 files,
-                task=planned.task.digest,
+                task=planned.task,
                 precision=request.named_precision,
                 live=request.live,
             )

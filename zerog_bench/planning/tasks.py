@@ -8,11 +8,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from zerog_bench.errors import UsageError
+from zerog_bench.graphs.io.downloads import downloads_folder
 from zerog_bench.identity.code import Code
 from zerog_bench.identity.fingerprint import UNKNOWN
 from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.plugins.specs import TaskSpec, TransformSpec
-from zerog_bench.system.files import digest
+from zerog_bench.system.files import data_folder, digest
 from zerog_bench.version import BUILT_IN
 
 DEFAULT_SHOTS = 5
@@ -67,7 +68,10 @@ def configure_tasks(
 
 
 def _code(implementation: Any, provider: str, *declared: Any) -> list[Code]:
-    return [] if provider == BUILT_IN else [Code.of(implementation, provider, declared=declared)]
+    if provider == BUILT_IN:
+        return []
+    downloads = downloads_folder(data_folder())
+    return [Code.of(implementation, provider, declared=declared, downloads=downloads)]
 
 
 def _parse(text: str) -> tuple[TransformSpec | None, Any]:
