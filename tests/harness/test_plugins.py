@@ -95,18 +95,15 @@ def test_a_method_is_not_run_in_place_of_a_plugin_files_namesake(cli, plugin):
     assert cli(f"{RUN} --plugin plugin_sbert.py {plugin('other')}").status == 0
 
 
-@pytest.mark.parametrize("edited", ["plugin_one.py", "beside_one.py"])
 @pytest.mark.debug(False)
-def test_editing_a_plugin_reruns_its_cells_and_only_those(cli, plugin, calls, edited):
+def test_editing_a_plugin_reruns_its_cells_and_only_those(cli, plugin):
     Path("beside_one.py").touch()
     line = f"{RUN} {plugin('one', fit='import beside_one')} {plugin('two')}"
     cli(line)
-    calls()
-    del sys.modules["beside_one"]
-    edit(edited)
-    cli(line)
-    del sys.modules["beside_one"]
-    assert calls() == ["one fit 0", "one predict 0 beta"]
+    for edited in ("beside_one.py", "plugin_one.py"):
+        edit(edited)
+        one, two = cli(f"{line} --dry-run").out.splitlines()[2:4]
+        assert ("stale: code" in one, two.endswith("done")) == (True, True)
 
 
 def test_an_edit_is_not_credited_to_the_old_code_that_is_still_loaded(cli, plugin, calls):

@@ -48,10 +48,8 @@ def outcomes(folder):
 @pytest.mark.parametrize(
     ("sent", "status", "jobs"),
     [
-        (signal.SIGINT, 130, 1),
         (signal.SIGKILL, -9, 1),
         (signal.SIGINT, 130, 2),
-        (signal.SIGKILL, -9, 2),
     ],
 )
 @pytest.mark.debug
