@@ -195,7 +195,8 @@ class Code:
         files too. An edit to one of those should spare the rest.
         """
         providers = {code.provider for code in (self, *others)}
-        loaded = loaded_modules() if providers != {BUILT_IN} else {}
+        packages = {name.removesuffix(".py") for name in self.locations.packages}
+        loaded = loaded_modules(packages) if providers != {BUILT_IN} else {}
         found = [
             Path(path)
             for path, name in loaded.items()

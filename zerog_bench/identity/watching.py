@@ -7,7 +7,7 @@ that this process loaded before it.
 import glob
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, wraps
@@ -35,6 +35,8 @@ _stamps: dict[str, Stamp | None] = {}
 """Each file as it was last read. None where it was looked for and not there."""
 _modules: dict[str, tuple[str, object]] = {}
 """By file: the module's name, and its `__spec__`, which a reload replaces."""
+_installed: dict[str, str] = {}
+"""The files of the installed modules by name. Nobody edits those, so each is looked at once."""
 _active: list["Reads"] = []
 
 
@@ -59,13 +61,13 @@ class Reads:
         for module, writer in _NATIVE_WRITERS.items():
             if hasattr(sys.modules.get(module), writer):
                 _add_event(sys.modules[module], writer, "save")
-        loaded_modules()
+        note_modules()
         _active.append(self)
         try:
             yield
         finally:
             _active.pop()
-            loaded_modules(were_watched=True)
+            note_modules(were_watched=True)
 
     def written(self) -> set[str]:
         """What the plugin wrote itself, such as a log or a cache, and is no input."""
@@ -119,24 +121,31 @@ def stamp_when_read(path: str) -> Stamp | None:
     return _stamps[path] if path in _stamps else stamp_of(path)
 
 
-def loaded_modules(*, were_watched: bool = False) -> dict[str, str]:
-    """The name of each module by its file. One that is new since the last call gets its stamp."""
-    found = {}
-    for name, module in list(sys.modules.items()):
+def note_modules(*, were_watched: bool = False) -> None:
+    """Catch up with the modules that were imported or reloaded since the last call."""
+    for name in sys.modules.keys() - _installed.keys():
+        module = sys.modules.get(name)
         about = vars(module) if type(module) is ModuleType and name != "__main__" else {}
-        if isinstance(file := about.get("__file__"), str):
-            path, spec = _module_path(file), about.get("__spec__")
-            if path not in _modules or _modules[path][1] is not spec:
-                _modules[path] = (name, spec)
-                if not (were_watched and path in _stamps):
-                    _stamps[path] = stamp_of(path)
-            found[path] = name
-    return found
+        if not isinstance(file := about.get("__file__"), str):
+            continue
+        path, spec = str(absolute(file)), about.get("__spec__")
+        if is_library(path):
+            _installed[name] = path
+        elif path not in _modules or _modules[path][1] is not spec:
+            _modules[path] = (name, spec)
+            if not (were_watched and path in _stamps):
+                _stamps[path] = stamp_of(path)
 
 
-@cache
-def _module_path(file: str) -> str:
-    return str(absolute(file))
+def loaded_modules(packages: Collection[str]) -> dict[str, str]:
+    """By file, the names of the user's loaded modules, and of those in these installed packages."""
+    note_modules()
+    own = {
+        path: name
+        for path, (name, spec) in _modules.items()
+        if getattr(sys.modules.get(name), "__spec__", ...) is spec
+    }
+    return own | {path: name for name, path in _installed.items() if name.split(".")[0] in packages}
 
 
 def _given_from(path: str) -> str | None:

@@ -12,7 +12,7 @@ import pluggy
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.graphs.io.downloads import Download
-from zerog_bench.identity.watching import loaded_modules, reads_of
+from zerog_bench.identity.watching import note_modules, reads_of
 from zerog_bench.plugins import hooks
 from zerog_bench.plugins.single_file import check_neighbours, new_module, run_file
 from zerog_bench.plugins.specs import (
@@ -196,7 +196,7 @@ def registry() -> Registry:
 def register(*plugins: object) -> None:
     """Register `plugins`: specifications, modules with hooks, or paths of Python files."""
     if plugins:
-        loaded_modules()  # A module that is edited from now on is not the one that runs here.
+        note_modules()  # A module that is edited from now on is not the one that runs here.
     for plugin in plugins:
         if isinstance(plugin, Spec):
             registry().add(plugin)
