@@ -69,7 +69,7 @@ def _state(planned: PlannedCell, record: Record | None, request: Request) -> str
 
 
 def _downloads(
-    planned: PlannedCell, catalog: Catalog, is_missing: Callable[[str], bool]
+    planned: PlannedCell, catalog: Catalog, is_missing: Callable[[str, bool], bool]
 ) -> dict[str, int | None]:
     """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
     cell = planned.cell
@@ -79,13 +79,14 @@ def _downloads(
     files += missing_files(planned.config.spec.downloads, catalog.data_dir)
     sizes = {file.name: file.size for file in files}
     config = planned.config
-    lacking = () if planned.encoder else filter(is_missing, config.encoders)
+    names = () if planned.encoder else config.encoders
+    lacking = [name for name in names if is_missing(name, config.trust_remote_code)]
     return sizes | {name: DOWNLOAD_BYTES.get(name) for name in lacking}
 
 
-def _is_missing(encoder: str) -> bool:
+def _is_missing(encoder: str, trust_remote_code: bool) -> bool:
     try:
-        find_encoder(encoder, download=False)
+        find_encoder(encoder, download=False, trust_remote_code=trust_remote_code)
     except Unavailable:
         return True
     return False

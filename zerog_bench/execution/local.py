@@ -44,14 +44,16 @@ class LocalExecutor:
         ]
 
     def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        live = [job for job in jobs if job.is_live] if len(self._hardware) == 1 else []
-        yield from self._in_workers([job for job in jobs if not (live and job.is_live)])
-        if live:
+        if len(self._hardware) > 1:
+            warn_of_live_jobs(jobs)
+            yield from self._in_workers(jobs)
+            return
+        yield from self._in_workers([job for job in jobs if not job.is_live])
+        if live := [job for job in jobs if job.is_live]:
             yield from InProcessExecutor(self._hardware[0].choose()).run(live)
 
     def _in_workers(self, jobs: Sequence[Job]) -> Iterator[Job]:
         """Yield each job as it ends. One that another run holds is put off, then waited for."""
-        warn_of_live_jobs(jobs)
         queue = deque((job, False) for job in jobs)
         slots = [_Slot(hardware) for hardware in self._hardware]
         try:

@@ -157,9 +157,8 @@ class MethodRun:
 
     def _resume(self, checkpoints: Checkpoints, settings: Mapping[str, Any]) -> Callable[[], None]:
         """Drop checkpoints that no longer hold. The result notes the fingerprint of new ones."""
-        file, planned = checkpoints.folder / "fingerprint.json", checkpoints.fingerprint
-        if planned.encoder:
-            planned = planned.model_copy(update={"precision": self.context.hardware.precision})
+        file = checkpoints.folder / "fingerprint.json"
+        planned = checkpoints.fingerprint.with_precision(self.context.hardware.precision)
         try:
             content, stored_settings = json.loads(file.read_bytes())
             stored = Fingerprint.model_validate(content)

@@ -27,8 +27,7 @@ def new_record(
     fingerprint = content.pop("fingerprint", planned.fingerprint)
     if hardware:
         content |= {"hardware": hardware.describe(), "versions": package_versions()}
-        if fingerprint and planned.encoder:
-            fingerprint = fingerprint.model_copy(update={"precision": hardware.precision})
+        fingerprint = fingerprint and fingerprint.with_precision(hardware.precision)
     return Record(
         cell=planned.cell,
         listing=planned.listing,

@@ -12,7 +12,7 @@ from zerog_bench.execution.task import TaskRun
 from zerog_bench.graphs.halves import halves_by_class
 from zerog_bench.graphs.types import Graph
 from zerog_bench.planning.cells import PlannedCell
-from zerog_bench.planning.settings import MethodConfig, as_json
+from zerog_bench.planning.settings import MethodConfig, as_json, training_settings
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import Selection, Trial
 from zerog_bench.system.files import digest
@@ -36,8 +36,7 @@ def select(
     start = time.perf_counter()
 
     def fit_key(number: int) -> str:
-        ignored = planned.config.spec.prediction_settings
-        return digest({key: value for key, value in points[number].items() if key not in ignored})
+        return digest(training_settings(planned.config.spec, points[number]))
 
     for fold, (name, (training, held_out)) in enumerate(_folds(sources, planned.config).items()):
         # Every labelled node counts, since no result on this graph is reported as a test's.

@@ -54,9 +54,9 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
                 "encoder": now.encoder or (UNKNOWN if cell.encoder else None),
             }
         )
+        settings = cell.settings, as_json(config.settings)  # A group's cells share theirs.
         for record in records:
             assert record.fingerprint is not None
-            settings = record.cell.settings, as_json(config.settings)
             stale = tuple(
                 str(change)
                 for change in config.code.changes(record.fingerprint, now, settings)

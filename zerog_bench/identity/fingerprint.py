@@ -57,6 +57,10 @@ class Fingerprint(BaseModel):
         apart = {"precision", "listed", "written", "data_files", "live"}
         return self.model_dump(exclude=apart, exclude_defaults=True)
 
+    def with_precision(self, precision: str) -> "Fingerprint":
+        """A copy with the precision that the encoder ran in, where there is an encoder."""
+        return self.model_copy(update={"precision": precision if self.encoder else None})
+
     def with_reads_of(self, earlier: "Fingerprint") -> "Fingerprint":
         """A copy with what the code read and wrote before it was resumed from a checkpoint."""
         seen = {

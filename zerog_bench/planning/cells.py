@@ -22,6 +22,7 @@ from zerog_bench.planning.settings import (
     as_json,
     changed_settings,
     check_per_source,
+    training_settings,
 )
 from zerog_bench.planning.suite import MethodEntry, Suite, find_suite, read_suite
 from zerog_bench.planning.tasks import TaskConfig, configure_tasks
@@ -130,8 +131,7 @@ class PlannedCell:
             )
         of_prediction = {"target", "task", "shots", "transform"} if spec.uses_sources else set()
         fit = self.cell.model_dump(mode="json", exclude={"sample", "settings", *of_prediction})
-        for key in spec.prediction_settings:
-            fit["changed"].pop(key, None)
+        fit["changed"] = training_settings(spec, fit["changed"])
         return digest(fit | ({"seed": self.fit_seed} if spec.uses_sources else {}))
 
 

@@ -246,8 +246,7 @@ def _train_and_save(
 ) -> None:
     checkpoints = folder.with_suffix(".checkpoints")
     run.fit(sources, Checkpoints(checkpoints, planned))
-    precision = run.context.hardware.precision if planned.encoder else None
-    metadata.fingerprint = run.completed(planned).model_copy(update={"precision": precision})
+    metadata.fingerprint = run.completed(planned).with_precision(run.context.hardware.precision)
     with atomic(folder) as scratch:
         scratch.mkdir()
         run.method.save(scratch)
