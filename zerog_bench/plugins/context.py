@@ -41,6 +41,7 @@ class Reports:
     figures: dict[str, Any] = field(default_factory=dict)
     parameters: tuple[int, int] | None = None
     loops: list[Training] = field(default_factory=list)
+    curves: dict[str, list[float]] = field(default_factory=dict)
     usage: Usage = field(default_factory=Usage)
 
 
@@ -147,6 +148,11 @@ class Context:
     def report(self, **figures: Any) -> None:
         """Store figures in the record: from `fit` in all of its cells, from `predict` in one."""
         self.reports.figures |= json.loads(json.dumps(figures, default=_plain))
+
+    def log(self, **numbers: Any) -> None:
+        """Add a point to the curve of each name, as in `log(loss=loss)`, at the current step."""
+        for name, number in numbers.items():
+            self.reports.curves.setdefault(name, []).append(float(number))
 
     def report_parameters(self, *, trainable: int, total: int) -> None:
         """Record the counts. `total` has every weight that prediction needs, the encoder's too."""

@@ -63,6 +63,8 @@ class Cell(_Part):
     """With its value, as in `rewire=0.5`."""
     select: dict[str, list[Any]] = {}
     """The values among which the sources choose. `settings` has the first of each."""
+    saved_fit: tuple[str, ...] = ()
+    """The sources of the fit that `run --fit` scored. `sources` is then empty."""
 
     @property
     def open_choices(self) -> dict[str, str]:
@@ -151,6 +153,13 @@ class Listing(_Part):
     grid: dict[str, Any] = {}
     """The settings that the suite's grid varies, with this cell's values."""
     uses_sources: bool
+    """It is trained on the split's sources."""
+    fit_sources: tuple[str, ...] = ()
+    """The sources of a saved fit that it loads, by `--fit`, a setting or a declared file."""
+    pretrained_on: tuple[str, ...] = ()
+    """What its author declares that it was trained on: graphs, or any other words."""
+    from_answers: bool = False
+    """It ran elsewhere, and `score` marked its answers."""
     uses_structure: bool
     uses_semantics: bool
     semi_supervised: bool = False
@@ -298,6 +307,10 @@ class Record(_Part):
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     training: Training | None = None
+    curves: dict[str, list[tuple[int, float | None]]] = {}
+    """What the method logged, as steps and values. A long curve is averaged over runs of steps."""
+    fit: str | None = None
+    """The folder within `fits/` that holds the fitted method, if it was saved."""
     selection: Selection | None = None
     trainable_parameters: int | None = None
     total_parameters: int | None = None
