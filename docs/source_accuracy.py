@@ -10,12 +10,13 @@ import numpy as np
 from zerog_bench import UNLABELLED, load_graph
 from zerog_bench.execution.method import MethodRun
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import Request, plan_cells
-from zerog_bench.system.hardware import choose_hardware
+from zerog_bench.planning.cells import plan_cells
+from zerog_bench.planning.request import Request
+from zerog_bench.system.hardware import Hardware
 
 if __name__ == "__main__":
     seed, sources = int(sys.argv[1]), [load_graph(name) for name in sorted(sys.argv[2:])]
-    hardware = choose_hardware("auto", "auto")[0]
+    hardware = Hardware("auto", "auto").resolved()
     for method in ("zerog-untrained", "zerog"):
         config = plan_cells(Request(suite="open", methods=[method]), Catalog())[0].config
         run = MethodRun(config, config.encoder_files(), seed, hardware)

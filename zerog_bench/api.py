@@ -7,19 +7,17 @@ from typing import Any
 import pandas as pd
 
 from zerog_bench.errors import UsageError, unknown
-from zerog_bench.execution import sweep
-from zerog_bench.execution.dry_run import dry_run
-from zerog_bench.execution.local import InProcessExecutor, LocalExecutor
-from zerog_bench.execution.slurm import Slurm, SlurmExecutor
+from zerog_bench.execution.dry_run import plan_frame
+from zerog_bench.execution.slurm import Slurm
+from zerog_bench.execution.sweep import sweep
 from zerog_bench.graphs.io.downloads import download_size
 from zerog_bench.identity.fingerprint import live_mark
 from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.cells import Request
+from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import default_settings
-from zerog_bench.planning.suite import as_list, read_suite
+from zerog_bench.planning.suite import read_suite
 from zerog_bench.plugins.registry import registry
 from zerog_bench.reporting import results_frame, write_report
-from zerog_bench.system.hardware import choose_hardware, device_names
 
 KINDS = ("methods", "tasks", "transforms", "datasets", "suites", "tables")
 
@@ -77,55 +75,12 @@ def run(
     Returns:
         The requested cells' rows of `results.csv`. With `dry_run`, the cells and their states.
     """
-    request = Request(
-        suite=suite,
-        out=out,
-        methods=as_list(methods),
-        targets=as_list(targets),
-        sources=as_list(sources),
-        seeds=as_list(seeds),
-        task=task,
-        shots=as_list(shots),
-        transforms=as_list(transforms),
-        settings=settings or {},
-        max_test_nodes=max_test_nodes,
-        data_dir=data_dir,
-        precision=precision,
-        rerun=rerun,
-        live=live_mark(reuse),
-    )
+    request = Request.of(locals(), live=live_mark(reuse))
     if dry_run:
-        return preview(request, device)
-    executor = executor_for(device, precision, token_budget, jobs, slurm, debug)
-    records = sweep.sweep(request, executor)
-    write_report(request.folder, leaderboard=request.joins_leaderboard)
+        return plan_frame(request)
+    records = sweep(request, slurm)
+    write_report(request.store.folder, leaderboard=request.joins_leaderboard)
     return results_frame(records)
-
-
-def preview(request: Request, device: str) -> pd.DataFrame:
-    device_names(device, request.precision)
-    return dry_run(request)
-
-
-def executor_for(
-    device: str,
-    precision: str,
-    token_budget: int | None,
-    jobs: int,
-    slurm: Slurm | None,
-    debug: bool,
-) -> sweep.Executor:
-    if token_budget is not None and token_budget < 1:
-        raise UsageError("--token-budget must be at least 1.")
-    if debug:
-        if slurm or jobs != 1 or len(device_names(device, precision)) > 1:
-            raise UsageError("--debug runs one job at a time in this process, on one device.")
-        return InProcessExecutor(choose_hardware(device, precision, token_budget)[0])
-    if slurm is None:
-        return LocalExecutor(device, precision, token_budget, jobs)
-    if jobs != 1:
-        raise UsageError("--jobs is for this machine; on a cluster each fit is a job of its own.")
-    return SlurmExecutor(device, precision, token_budget, slurm)
 
 
 def available(kind: str, data_dir: str | Path | None = None) -> pd.DataFrame:

@@ -3,7 +3,7 @@ import torch
 
 from zerog_bench import Context, UsageError
 from zerog_bench.graphs.toy import toy_graph
-from zerog_bench.system.hardware import Hardware, choose_hardware
+from zerog_bench.system.hardware import Hardware
 from zerog_methods.zerog import TrainingSettings
 from zerog_methods.zerog.method import ZeroG
 
@@ -26,18 +26,19 @@ def pretend(monkeypatch, gpus=(), **processor):
         ({"gpus": [7]}, "auto", [("cuda", "fp32")]),
         ({"gpus": [9]}, "auto", [("cuda", "bf16")]),
         ({"gpus": [9]}, "cpu", [("cpu", "fp32")]),
-        ({"gpus": [9, 7]}, "cuda:0,cuda:1", [("cuda:0", "fp32"), ("cuda:1", "fp32")]),
+        ({"gpus": [9, 7]}, "cuda:0,cuda:1", [("cuda:0", "bf16"), ("cuda:1", "fp32")]),
     ],
 )
 def test_device_and_precision_follow_the_hardware(monkeypatch, machine, asked, chosen):
     pretend(monkeypatch, **machine)
-    assert [(one.device, one.precision) for one in choose_hardware(asked)] == chosen
+    found = [Hardware(device, "auto").resolved() for device in asked.split(",")]
+    assert [(one.device, one.precision) for one in found] == chosen
 
 
 def test_bf16_is_refused_where_it_is_not_native(monkeypatch):
     pretend(monkeypatch, avx2=True)
     with pytest.raises(UsageError, match="no native bf16"):
-        choose_hardware("cpu", "bf16")
+        Hardware("cpu", "bf16").resolved()
 
 
 def test_the_token_budget_follows_the_free_memory(monkeypatch, tiny_encoder):

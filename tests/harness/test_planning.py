@@ -8,7 +8,8 @@ import pytest
 
 from zerog_bench import MethodSpec, UsageError, read_graph, register, write_graph
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import Request, plan_cells
+from zerog_bench.planning.cells import plan_cells
+from zerog_bench.planning.request import Request
 from zerog_methods.supervised import GATSettings
 
 pytestmark = [pytest.mark.usefixtures("workdir"), pytest.mark.debug]

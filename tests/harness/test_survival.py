@@ -15,7 +15,7 @@ from filelock import FileLock
 from submitit import SlurmJob
 
 import zerog_bench
-from zerog_bench.execution.slurm import SlurmExecutor, _has_ended
+from zerog_bench.execution.slurm import _has_ended
 from zerog_bench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("workdir")
@@ -257,7 +257,7 @@ def cluster(request, monkeypatch):
     """submitit's stand-in for a cluster, and a real one where the variable says to use it."""
     if request.param == "slurm" and not os.environ.get("ZEROG_BENCH_TEST_SLURM"):
         pytest.skip("set ZEROG_BENCH_TEST_SLURM=1 to submit jobs to a real Slurm")
-    monkeypatch.setattr(SlurmExecutor, "cluster", request.param)
+    monkeypatch.setattr("zerog_bench.execution.slurm._CLUSTER", request.param)
     monkeypatch.setenv("ZEROG_BENCH_CHECKPOINT_SECONDS", "0")
 
 

@@ -21,13 +21,13 @@ from zerog_bench.models.language.messages import Question
 from zerog_bench.models.language.replies import Reply
 from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_service
+from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import Overrides
 from zerog_bench.planning.suite import Suite, as_list
 from zerog_bench.planning.tasks import configure_tasks
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.system.checkpoints import Checkpoint
-from zerog_bench.system.hardware import choose_hardware
 from zerog_bench.system.secrets import redact
 from zerog_bench.tasks.answers import check_shape, node_part
 
@@ -143,7 +143,7 @@ class _ContractCheck:
         self.config = overrides.configure(spec, overrides.apply(Suite()), short | dict(spec.fixed))
         self.config.fetch_declared_files()
         self.files = input_digests(self.config)
-        self.hardware = choose_hardware(device, "fp32")[0]
+        self.hardware = Request(device=device, precision="fp32").hardware[0].resolved()
         self.encoder = self.config.encoder_files()
         asks = isinstance(self.config.settings, LanguageModelSettings)
         self.replies = (find_service(self.config) or _TopicSpotter()) if asks else None

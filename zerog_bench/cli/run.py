@@ -10,13 +10,21 @@ from rich.filesize import decimal
 from tabulate import tabulate
 from typer import Argument, Option
 
-from zerog_bench.api import executor_for, preview
-from zerog_bench.cli.options import Assignments, DataDir, Plugins, Precision, Sources
+from zerog_bench.cli.options import (
+    Assignments,
+    DataDir,
+    Plugins,
+    Precision,
+    Sources,
+    Targets,
+    repeated,
+)
 from zerog_bench.errors import UsageError, unknown
+from zerog_bench.execution.dry_run import plan_frame
 from zerog_bench.execution.slurm import Slurm
 from zerog_bench.execution.sweep import sweep
 from zerog_bench.graphs.io.downloads import download_size
-from zerog_bench.planning.cells import Request
+from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.reporting import write_report
@@ -31,17 +39,15 @@ def _cluster(about: str) -> Any:
 def run(
     suite: Annotated[str | None, Argument(help="A name or a TOML file. Default: quick.")] = None,
     out: Annotated[Path | None, Option(help="The results folder. Default: results/SUITE.")] = None,
-    method: Annotated[list[str] | None, Option(help="Run only these; repeatable.")] = None,
-    target: Annotated[list[str] | None, Option(help="Only these targets; repeatable.")] = None,
-    source: Sources = None,
-    seed: Annotated[list[int] | None, Option(help="In place of the suite's; repeatable.")] = None,
+    methods: Annotated[list[str] | None, repeated("--method", "Run only these")] = None,
+    targets: Targets = None,
+    sources: Sources = None,
+    seeds: Annotated[list[int] | None, repeated("--seed", "In place of the suite's")] = None,
     task: Annotated[str | None, Option(help="zero-shot (default), few-shot or link.")] = None,
-    shots: Annotated[
-        list[int] | None, Option(help="Labelled nodes a class, for few-shot; repeatable.")
-    ] = None,
-    transform: Annotated[
+    shots: Annotated[list[int] | None, repeated("--shots", "Labelled nodes a class")] = None,
+    transforms: Annotated[
         list[str] | None,
-        Option(help="names-only, no-edges, rewire=SHARE, words=N or none; repeatable."),
+        repeated("--transform", "Such as no-edges, rewire=0.5, words=8 or none"),
     ] = None,
     assignments: Assignments = None,
     max_test_nodes: Annotated[int | None, Option(help="Score one fixed sample of nodes.")] = None,
@@ -69,23 +75,8 @@ def run(
 ) -> None:
     """Run a suite's unfinished cells, then print its tables and write them to OUT/tables."""
     register(*plugins or ())
-    device = ",".join(devices or ["auto"])
-    request = Request(
-        suite=suite,
-        out=out,
-        methods=method or (),
-        targets=target or (),
-        sources=source or (),
-        seeds=seed or (),
-        task=task,
-        shots=shots or (),
-        transforms=transform or (),
-        settings=parse_assignments(assignments or ()),
-        max_test_nodes=max_test_nodes,
-        data_dir=data_dir,
-        precision=precision,
-        rerun=rerun,
-    )
+    settings, device = parse_assignments(assignments or ()), ",".join(devices or ["auto"])
+    request = Request.of(locals(), settings=settings, device=device)
     slurm = Slurm(
         partition=partition,
         account=account,
@@ -99,22 +90,18 @@ def run(
     if executor == "local" and slurm != Slurm():
         raise UsageError("The Slurm options need --executor slurm. For local GPUs, use --device.")
     if dry_run:
-        print(_format_plan(preview(request, device)))
+        print(_format_plan(plan_frame(request)))
         return
-    cluster = slurm if executor == "slurm" else None
     try:
-        records = sweep(
-            request, executor_for(device, precision, token_budget, jobs, cluster, debug)
-        )
+        records = sweep(request, slurm if executor == "slurm" else None)
     except KeyboardInterrupt:
         stderr.print(
             "Interrupted. Finished cells are kept, and the same command goes on from here."
         )
         raise typer.Exit(130) from None
-    print(write_report(request.folder, leaderboard=request.joins_leaderboard))
-    stderr.print(
-        f"Results are in {request.folder / 'results.csv'} and {request.folder / 'tables'}."
-    )
+    folder = request.store.folder
+    print(write_report(folder, leaderboard=request.joins_leaderboard))
+    stderr.print(f"Results are in {folder / 'results.csv'} and {folder / 'tables'}.")
     if missing := [record for record in records if record.status != "ok"]:
         failed = sum(record.status == "failed" for record in missing)
         stderr.print(

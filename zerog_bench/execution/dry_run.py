@@ -7,15 +7,15 @@ from functools import cache
 import pandas as pd
 
 from zerog_bench.errors import Unavailable
-from zerog_bench.execution.sweep import open_store
 from zerog_bench.graphs.io.downloads import missing_files
 from zerog_bench.identity.comparison import describe
 from zerog_bench.models.encoder.model_files import DOWNLOAD_BYTES, find_encoder
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import PlannedCell, Request
+from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.language_models import declared_replies
 from zerog_bench.planning.preparation import prepare_cells
+from zerog_bench.planning.request import Request
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.results.record import Record
@@ -23,9 +23,9 @@ from zerog_bench.results.record import Record
 log = logging.getLogger(__name__)
 
 
-def dry_run(request: Request) -> pd.DataFrame:
+def plan_frame(request: Request) -> pd.DataFrame:
     """A row for each cell, with its state, its fit, its downloads and its most calls."""
-    catalog, store = Catalog(request.data_dir, offline=True), open_store(request)
+    catalog, store = Catalog(request.data_dir, offline=True), request.store
     fits: dict[str, int] = {}
     rows, is_missing = [], cache(_is_missing)
     # A record of format 1 has another file name until a run upgrades it.

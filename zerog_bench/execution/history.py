@@ -9,7 +9,8 @@ from typing import Any
 import tomli_w
 
 from zerog_bench.graphs.types import Graph
-from zerog_bench.planning.cells import Request, resolve_suite
+from zerog_bench.planning.cells import resolve_suite
+from zerog_bench.planning.request import Request
 from zerog_bench.planning.suite import as_list
 from zerog_bench.planning.suite_paths import with_paths_moved
 from zerog_bench.plugins.registry import registry
@@ -20,7 +21,7 @@ from zerog_bench.version import package_versions
 
 def note_run(request: Request) -> None:
     """The file is a suite that extends no other. A comment at its top has the command."""
-    folder, now = request.folder / "runs", datetime.now(UTC)
+    folder, now = request.store.folder / "runs", datetime.now(UTC)
     suite = resolve_suite(request).model_dump(exclude={"extend", "without"}, exclude_none=True)
     suite = with_paths_moved(suite, Path(), folder)
     for split in suite["splits"]:

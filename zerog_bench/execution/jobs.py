@@ -15,7 +15,7 @@ from zerog_bench.planning.settings import MethodConfig
 from zerog_bench.results.store import Store
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     """One fit and its unfinished cells."""
 

@@ -56,7 +56,7 @@ def run_job(job: Job, hardware: Hardware, wait: bool = True) -> Outcome:
     with lock, chdir(job.working_folder):
         job.current_cell_file.unlink(missing_ok=True)
         left = sorted(job.unfinished(), key=lambda planned: planned.cell.target)
-        outcome = _run_cells(job, left, hardware) if left else Outcome.FINISHED
+        outcome = _run_cells(job, left, hardware.resolved()) if left else Outcome.FINISHED
         job.current_cell_file.unlink(missing_ok=True)
     return outcome
 

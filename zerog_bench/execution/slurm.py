@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from itertools import count
 from typing import Any
@@ -14,11 +14,13 @@ from zerog_bench.errors import UsageError
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import preempted, run_job
 from zerog_bench.execution.transport import PickledJob, warn_of_live_jobs
+from zerog_bench.planning.request import Request
 from zerog_bench.system.console import log_to_stderr
-from zerog_bench.system.hardware import HardwareRequest, device_names
+from zerog_bench.system.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
+_CLUSTER = "slurm"
 _MOST_TIME_OUTS = 20
 _QUEUE_SECONDS = 30
 _WARNING_SECONDS = 30  # Before the time limit, Slurm signals the job, which requeues itself.
@@ -44,11 +46,11 @@ class Slurm:
 class _OnNode:
     """What a cluster node runs. It chooses the hardware, since the submitting host has other."""
 
-    hardware: HardwareRequest
+    hardware: Hardware
 
     def __call__(self, pickled: PickledJob) -> None:
         log_to_stderr()
-        run_job(pickled.open(), self.hardware.choose())
+        run_job(pickled.open(), self.hardware)
 
     def checkpoint(self, pickled: PickledJob) -> Any:
         """submitit calls this on pre-emption and time-out. The job finds its own checkpoint."""
@@ -58,88 +60,78 @@ class _OnNode:
         return DelayedSubmission(self, pickled)
 
 
-class SlurmExecutor:
-    """Submits the jobs, and waits for them."""
-
-    cluster = "slurm"
-
-    def __init__(self, device: str, precision: str, token_budget: int | None, slurm: Slurm) -> None:
-        if len(device_names(device, precision)) > 1:
-            raise UsageError("On a cluster each fit has one device: use --device auto or cuda.")
-        if slurm.gpus < 0 or min(slurm.minutes, slurm.cpus) < 1:
-            raise UsageError(
-                "A Slurm job needs at least one minute and one CPU, and 0 or more GPUs."
-            )
-        if find_spec("submitit") is None:
-            raise UsageError(
-                '--executor slurm needs submitit: pip install ".[slurm]" in the checkout.'
-            )
-        if self.cluster == "slurm" and not shutil.which("sbatch"):
-            raise UsageError("--executor slurm needs Slurm's sbatch, which is not on the PATH.")
-        # A job that was given a GPU must fail rather than fall back to its CPUs unseen.
-        device = "cuda" if slurm.gpus and device == "auto" else device
-        self._on_node = _OnNode(HardwareRequest(device, precision, token_budget))
-        self._slurm = slurm
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[Job]:
-        warn_of_live_jobs(jobs)
-        running = dict(zip(self._submit(jobs), jobs, strict=True))
-        log.info(
-            "Submitted %d jobs; their logs are in %s", len(jobs), jobs[0].store.folder / "slurm"
+def check_slurm(slurm: Slurm, request: Request) -> None:
+    """Refuse what cannot be submitted, before anything is downloaded."""
+    if len(request.hardware) > 1 or request.debug:
+        raise UsageError(
+            "On a cluster each fit is a job of its own, with one device. Leave out --jobs and "
+            "--debug, and use --device auto or cuda."
         )
-        try:
-            for second in count(1):
-                if not running:
-                    break
-                time.sleep(1)
-                # submitit learns of a killed job from sacct, which needs an accounting database.
-                queued = self._queued() if second % _QUEUE_SECONDS == 0 else None
-                for one in list(running):
-                    if _has_ended(one) or (queued is not None and one.job_id not in queued):
-                        job = running.pop(one)
-                        reason = f"Slurm job {one.job_id} ended early: see {one.paths.stderr}."
-                        job.fail(reason)
-                        yield job
-        finally:
-            for submitted in running:
-                submitted.cancel(check=False)
+    if slurm.gpus < 0 or min(slurm.minutes, slurm.cpus) < 1:
+        raise UsageError("A Slurm job needs at least one minute and one CPU, and 0 or more GPUs.")
+    if find_spec("submitit") is None:
+        raise UsageError('--executor slurm needs submitit: pip install ".[slurm]" in the checkout.')
+    if _CLUSTER == "slurm" and not shutil.which("sbatch"):
+        raise UsageError("--executor slurm needs Slurm's sbatch, which is not on the PATH.")
+    if "%" in str(request.store.folder.absolute()):  # To submitit it starts a placeholder.
+        raise UsageError("Slurm cannot log to a path with a % in it: choose another --out.")
 
-    def _queued(self) -> set[str] | None:
-        """The user's waiting and running jobs. None where Slurm does not answer."""
-        if self.cluster != "slurm":
-            return None
-        command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
-        answer = subprocess.run(command, capture_output=True, text=True, check=False)
-        return None if answer.returncode else set(answer.stdout.split())
 
-    def _submit(self, jobs: Sequence[Job]) -> list[Any]:
-        import submitit
+def run_on_slurm(jobs: Sequence[Job], request: Request, slurm: Slurm) -> Iterator[Job]:
+    """Submit the jobs, and yield each as it ends."""
+    warn_of_live_jobs(jobs)
+    running = dict(zip(_submit(jobs, request.hardware[0], slurm), jobs, strict=True))
+    log.info("Submitted %d jobs; their logs are in %s", len(jobs), request.store.folder / "slurm")
+    seconds = count(1)
+    try:
+        while running:
+            time.sleep(1)
+            # submitit learns of a killed job from sacct, which needs an accounting database.
+            queued = _queued() if next(seconds) % _QUEUE_SECONDS == 0 else None
+            for one in list(running):
+                if _has_ended(one) or (queued is not None and one.job_id not in queued):
+                    job = running.pop(one)
+                    job.fail(f"Slurm job {one.job_id} ended early: see {one.paths.stderr}.")
+                    yield job
+    finally:
+        for submitted in running:
+            submitted.cancel(check=False)
 
-        slurm = self._slurm
-        # submitit reads % in its folder as the start of a placeholder.
-        folder = jobs[0].store.folder.absolute() / "slurm"
-        if "%" in str(folder):
-            raise UsageError("Slurm cannot log to a path with a % in it: choose another --out.")
-        executor = submitit.AutoExecutor(
-            folder, cluster=self.cluster, slurm_max_num_timeout=_MOST_TIME_OUTS
-        )
-        asked = {
-            "slurm_partition": slurm.partition,
-            "slurm_account": slurm.account,
-            "gpus_per_node": slurm.gpus,
-            "mem_gb": slurm.memory_gb,
-        }
-        executor.update_parameters(
-            name="zerog-bench",
-            timeout_min=slurm.minutes,
-            cpus_per_task=slurm.cpus,
-            slurm_signal_delay_s=_WARNING_SECONDS,
-            **{key: value for key, value in asked.items() if value},
-        )
-        try:
-            return list(executor.map_array(self._on_node, [PickledJob.of(job) for job in jobs]))
-        except submitit.core.utils.FailedJobError as error:
-            raise UsageError(f"Slurm refused the jobs: {str(error).strip()}") from error
+
+def _submit(jobs: Sequence[Job], hardware: Hardware, slurm: Slurm) -> list[Any]:
+    import submitit
+
+    if slurm.gpus and hardware.device == "auto":  # It must not fall back to its CPUs unseen.
+        hardware = replace(hardware, device="cuda")
+    executor = submitit.AutoExecutor(
+        jobs[0].store.folder / "slurm", cluster=_CLUSTER, slurm_max_num_timeout=_MOST_TIME_OUTS
+    )
+    asked = {
+        "slurm_partition": slurm.partition,
+        "slurm_account": slurm.account,
+        "gpus_per_node": slurm.gpus,
+        "mem_gb": slurm.memory_gb,
+    }
+    executor.update_parameters(
+        name="zerog-bench",
+        timeout_min=slurm.minutes,
+        cpus_per_task=slurm.cpus,
+        slurm_signal_delay_s=_WARNING_SECONDS,
+        **{key: value for key, value in asked.items() if value},
+    )
+    try:
+        return list(executor.map_array(_OnNode(hardware), [PickledJob.of(job) for job in jobs]))
+    except submitit.core.utils.FailedJobError as error:
+        raise UsageError(f"Slurm refused the jobs: {str(error).strip()}") from error
+
+
+def _queued() -> set[str] | None:
+    """The user's waiting and running jobs. None where Slurm does not answer."""
+    if _CLUSTER != "slurm":
+        return None
+    command = ["squeue", "--me", "--all", "--array", "--noheader", "--format=%i"]
+    answer = subprocess.run(command, capture_output=True, text=True, check=False)
+    return None if answer.returncode else set(answer.stdout.split())
 
 
 def _has_ended(submitted: Any) -> bool:

@@ -2,19 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Protocol
 
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.history import note_run
-from zerog_bench.execution.jobs import Job, group_into_jobs
+from zerog_bench.execution.jobs import group_into_jobs
+from zerog_bench.execution.local import run_locally
 from zerog_bench.execution.records import new_record, overlap
+from zerog_bench.execution.slurm import Slurm, check_slurm, run_on_slurm
 from zerog_bench.execution.staleness import mark_stale_records
 from zerog_bench.identity.comparison import describe
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import PlannedCell, Request
+from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.preparation import prepare_cells
+from zerog_bench.planning.request import Request
 from zerog_bench.results.record import Record, merge_listings
 from zerog_bench.results.store import Store
 from zerog_bench.system.console import progress_bar
@@ -23,16 +25,14 @@ from zerog_bench.system.files import remove_leftovers
 log = logging.getLogger(__name__)
 
 
-class Executor(Protocol):
-    """Runs jobs somewhere, and yields each as it ends."""
-
-    def run(self, jobs: Sequence[Job]) -> Iterator[Job]: ...
-
-
-def sweep(request: Request, executor: Executor) -> list[Record]:
+def sweep(request: Request, slurm: Slurm | None = None) -> list[Record]:
     """The outcome of each requested cell."""
-    catalog = Catalog(request.data_dir)
-    store = open_store(request)
+    if slurm:
+        check_slurm(slurm, request)
+    for asked in () if slurm else request.hardware:
+        if asked.is_cuda or asked.precision == "bf16":
+            asked.resolved()  # Missing hardware is refused before any download.
+    catalog, store = Catalog(request.data_dir), request.store
     cells = prepare_cells(request, catalog, store.records(quietly=True))
     del catalog  # It holds the graphs, which each job reads for itself.
     try:
@@ -55,9 +55,10 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
     log.info("%d of %d cells to run; results go to %s", left, len(cells), store.folder)
     if jobs:
         note_run(request)
+    ending = run_on_slurm(jobs, request, slurm) if slurm and jobs else run_locally(jobs, request)
     with progress_bar("cells", left) as advance, ExitStack() as afterwards:
         afterwards.callback(mark_stale_records, store, cells)
-        for job in executor.run(jobs) if jobs else ():
+        for job in ending:
             for planned in job.cells:
                 record = store.read(planned.cell)
                 record = record or new_record(
@@ -69,12 +70,6 @@ def sweep(request: Request, executor: Executor) -> list[Record]:
     for folder in (store.folder, *store.folder.glob("*/")):
         remove_leftovers(folder)
     return [record for record in settled.values() if record]
-
-
-def open_store(request: Request) -> Store:
-    if request.folder.is_file():
-        raise UsageError(f"The results folder {request.folder} is a file.")
-    return Store(request.folder)
 
 
 def _settle(planned: PlannedCell, store: Store) -> Record | None:

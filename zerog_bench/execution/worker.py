@@ -8,13 +8,14 @@ import signal
 import sys
 import uuid
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.running import Outcome, run_job
-from zerog_bench.execution.transport import PickledJob
-from zerog_bench.system import relay, watchdog
-from zerog_bench.system.hardware import HardwareRequest
+from zerog_bench.execution.transport import PickledJob, worker_key
+from zerog_bench.system import console, relay, watchdog
+from zerog_bench.system.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
@@ -27,30 +28,21 @@ class WorkerFailed(Exception):
 
 
 class Worker:
-    """The run's handle on one worker process, which serves the jobs of one `worker_key`."""
+    """One slot on a device. Its process is kept for the jobs that have the same `worker_key`."""
 
-    def __init__(self, hardware: HardwareRequest, key: object) -> None:
-        from loky.backend import get_context  # Unlike `spawn`, it does not rerun the user's script.
-
-        self.key = key
-        self._display = relay.Display()
-        context = get_context("loky")
-        self.connection, theirs = context.Pipe()
-        # Sums round differently under another number of threads, so a worker keeps the caller's.
-        threads = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else None
-        # Idle threads that sleep instead of spinning make sharing the cores cheap.
-        sharing = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
-        self._marker = f"ZEROG_BENCH_WORKER_{uuid.uuid4().hex.upper()}"
-        self._process = context.Process(
-            target=_serve,
-            args=(theirs, hardware, threads),
-            env={self._marker: "1"} | (sharing if hardware.shared_by > 1 else {}),
-        )
-        self._process.start()
-        self._watchdog = watchdog.start(self._process.pid, self._marker)
-        theirs.close()
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
+        self._key: object = None
+        """None while there is no process."""
+        self._bars: dict[str, console.Bar] = {}
+        self._unfinished: str | None = None
+        """What the process would finish after Ctrl-C."""
 
     def submit(self, job: Job, wait: bool) -> None:
+        if self._key != worker_key(job):
+            self.stop()
+            self._start()
+            self._key = worker_key(job)
         try:
             pickled = PickledJob.of(job)
         except Exception as error:  # A class's own pickling may raise anything.
@@ -66,31 +58,40 @@ class Worker:
             message = self.connection.recv()
         except (EOFError, OSError):
             raise self._died() from None
-        if isinstance(message, Exception):
-            raise message
-        if isinstance(message, Outcome):
-            return message
-        self._display.show(message)
+        match message:
+            case Exception():
+                raise message
+            case Outcome():
+                return message
+            case console.Bar():
+                self._bars[message.key] = message
+                console.show_bar(message)
+            case "log", name, level, text:
+                logging.getLogger(name).log(level, "%s", text)
+            case "unfinished", what:
+                self._unfinished = what
         return None
 
     def interrupt(self) -> None:
-        """Pass Ctrl-C on, if the worker is in a block that has to finish something first."""
+        """Pass Ctrl-C on, if the process is in a block that has to finish something first."""
         with suppress(WorkerFailed, OSError):
-            while self.connection.poll():
+            while self._key and self.connection.poll():
                 self.receive()
-            if self._display.unfinished:
-                log.info("%s Press Ctrl-C again to stop at once.", self._display.unfinished)
+            if self._unfinished:
+                log.info("%s Press Ctrl-C again to stop at once.", self._unfinished)
                 if os.name == "posix":  # On Windows, the console has told every process.
                     os.kill(self._process.pid, signal.SIGINT)
 
     def finish(self) -> None:
         """After `interrupt`, wait for the end of that block."""
         with suppress(WorkerFailed, OSError):
-            while self._display.unfinished:
+            while self._unfinished:
                 self.receive()
 
     def stop(self, *, at_once: bool = False) -> None:
-        """End the worker and its own processes. An idle worker gets time to flush its files."""
+        """End the process and its own processes. An idle one gets time to flush its files."""
+        if self._key is None:
+            return
         self.connection.close()
         self._process.join(0 if at_once else _EXIT_SECONDS)
         watchdog.kill_marked(self._marker)
@@ -98,7 +99,29 @@ class Worker:
         self._process.join()
         self._watchdog.kill()
         self._watchdog.wait()
-        self._display.close()
+        for bar in self._bars.values():
+            if not bar.is_over:
+                console.show_bar(replace(bar, is_over=True))
+        self._key, self._bars, self._unfinished = None, {}, None
+
+    def _start(self) -> None:
+        from loky.backend import get_context  # Unlike `spawn`, it does not rerun the user's script.
+
+        context = get_context("loky")
+        self.connection, theirs = context.Pipe()
+        # Sums round differently under another number of threads, so a worker keeps the caller's.
+        threads = sys.modules["torch"].get_num_threads() if "torch" in sys.modules else None
+        # Idle threads that sleep instead of spinning make sharing the cores cheap.
+        sharing = {"OMP_WAIT_POLICY": "PASSIVE", "KMP_BLOCKTIME": "0"}
+        self._marker = f"ZEROG_BENCH_WORKER_{uuid.uuid4().hex.upper()}"
+        self._process = context.Process(
+            target=_serve,
+            args=(theirs, self._hardware, threads),
+            env={self._marker: "1"} | (sharing if self._hardware.shared_by > 1 else {}),
+        )
+        self._process.start()
+        self._watchdog = watchdog.start(self._process.pid, self._marker)
+        theirs.close()
 
     def _died(self) -> WorkerFailed:
         self._process.join(_EXIT_SECONDS)
@@ -115,7 +138,7 @@ def _not_sent(error: Exception) -> str:
     )
 
 
-def _serve(connection: Connection, request: HardwareRequest, threads: int | None) -> None:
+def _serve(connection: Connection, hardware: Hardware, threads: int | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the run ends its workers.
     # A method's own processes start in the platform's way, where loky's cannot load a plugin file.
     multiprocessing.set_start_method(None, force=True)
@@ -135,7 +158,7 @@ def _serve(connection: Connection, request: HardwareRequest, threads: int | None
 
         torch.set_num_threads(threads := threads or torch.get_num_threads())
         try:
-            send(run_job(job, request.choose(), wait))
+            send(run_job(job, hardware, wait))
         except OSError as error:  # Such as a full disk, which ends the run.
             send(error)
         except KeyboardInterrupt:

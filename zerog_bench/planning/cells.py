@@ -1,11 +1,10 @@
 """From a suite and the user's choices to the cells of a run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from numbers import Integral
 from pathlib import Path
-from typing import Any
 
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.comparison import Difference
@@ -16,6 +15,7 @@ from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
 from zerog_bench.planning.checks import Shared
 from zerog_bench.planning.grids import candidates, open_choices
+from zerog_bench.planning.request import DEFAULT_SUITE, Request
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
@@ -30,47 +30,8 @@ from zerog_bench.plugins.registry import registry
 from zerog_bench.results.record import Cell, Listing, Record, Sample, Split, merge_listings
 from zerog_bench.system.files import digest
 
-DEFAULT_SUITE = "quick"
-
 Splits = dict[str, list[Split]]
 """By target. A target that runs with no sources has an empty list."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What to run: the arguments of `run` that decide the cells."""
-
-    suite: str | Path | None = None
-    methods: Sequence[str] = ()
-    targets: Sequence[GraphRef] = ()
-    sources: Sequence[GraphRef] = ()
-    seeds: Sequence[int] = ()
-    task: str | None = None
-    shots: Sequence[int] = ()
-    transforms: Sequence[str] = ()
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    max_test_nodes: int | None = None
-    data_dir: str | Path | None = None
-    out: str | Path | None = None
-    precision: str = "auto"
-    rerun: bool = False
-    live: str | None = None
-    """For a call from Python, its `live_mark`."""
-
-    @property
-    def named_precision(self) -> str | None:
-        """What `auto` chooses depends on the machine, so it makes no stored cell out of date."""
-        return None if self.precision == "auto" else self.precision
-
-    @property
-    def joins_leaderboard(self) -> bool:
-        spec = registry().suites.specs.get(self.suite) if isinstance(self.suite, str) else None
-        return bool(spec and spec.leaderboard)
-
-    @property
-    def folder(self) -> Path:
-        name = find_suite(self.suite or DEFAULT_SUITE)[0]
-        return Path(self.out).expanduser() if self.out else Path("results", name)
 
 
 @dataclass(frozen=True)

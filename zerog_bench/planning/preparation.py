@@ -8,10 +8,11 @@ from zerog_bench.errors import Inapplicable, Unavailable, UsageError
 from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.language.model import Recording
 from zerog_bench.planning.catalog import Catalog, StoredGraph
-from zerog_bench.planning.cells import PlannedCell, Request, plan_cells
+from zerog_bench.planning.cells import PlannedCell, plan_cells
 from zerog_bench.planning.checks import Shared, SplitChecks
 from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_replies
+from zerog_bench.planning.request import Request
 from zerog_bench.results.merging import outputs_by_method
 from zerog_bench.results.record import Record
 from zerog_bench.system.files import digest

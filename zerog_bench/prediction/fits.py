@@ -25,6 +25,7 @@ from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
 from zerog_bench.planning.checks import SplitChecks
 from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
 from zerog_bench.planning.language_models import find_replies
+from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import (
     MethodConfig,
     Overrides,
@@ -39,7 +40,7 @@ from zerog_bench.plugins.specs import MethodSpec
 from zerog_bench.prediction.saved import FitMetadata, read_metadata, write_metadata
 from zerog_bench.results.record import DEFAULT_TASK
 from zerog_bench.system.files import atomic, cache_dir, digest, is_taken, move_aside, slug
-from zerog_bench.system.hardware import Hardware, choose_hardware
+from zerog_bench.system.hardware import Hardware
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class FitRequest:
     """For a call from Python, its `live_mark`."""
 
     def hardware(self) -> Hardware:
-        return choose_hardware(self.device, self.precision)[0]
+        return Request(device=self.device, precision=self.precision).hardware[0].resolved()
 
 
 def fit_method(

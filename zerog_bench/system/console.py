@@ -2,37 +2,65 @@
 
 import logging
 import time
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
-from typing import Any
 
+from rich import progress
 from rich.console import Console
-from rich.progress import (
-    BarColumn,
-    Progress,
-    TaskProgressColumn,
-    TextColumn,
-    TimeRemainingColumn,
-)
 
 log = logging.getLogger(__name__)
-
-Bar = AbstractContextManager[Callable[[float], Any]]
 
 _LOG_SECONDS = 60
 
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
+@dataclass
+class Bar:
+    """The state of a progress bar."""
+
+    description: str
+    total: float | None
+    completed: float
+    detail: str = ""
+    is_over: bool = False
+    key: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+@contextmanager
+def progress_bar(
+    description: str, total: float | None, completed: float = 0
+) -> Iterator[Callable[..., None]]:
+    """Show a bar, headed `description`, that has `completed` of `total` behind it.
+
+    It yields the function that advances the bar by an amount, and may take a text to show.
+    """
+    bar = Bar(description, total, completed)
+
+    def advance(amount: float, detail: str = "") -> None:
+        bar.completed, bar.detail = bar.completed + amount, detail
+        show_bar(bar)
+
+    show_bar(bar)
+    try:
+        yield advance
+    finally:
+        bar.is_over = True
+        show_bar(bar)
+
+
 @cache
-def _bars() -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
+def _display() -> progress.Progress:
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.fields[bar].detail}", markup=False),
         console=stderr,
         transient=True,
         redirect_stdout=False,
@@ -42,50 +70,29 @@ def _bars() -> Progress:
     )
 
 
-def progress_bar(description: str, total: float | None, completed: float = 0) -> Bar:
-    """Show a bar, headed `description`, that has `completed` of `total` behind it.
-
-    As a context manager, it yields the function that advances the bar by an amount.
-    """
-    return _open_bar(description, total, completed)
-
-
-def draw_bars_with(open_bar: Callable[[str, float | None, float], Bar]) -> None:
-    """Replace how bars are drawn, since a worker's own would draw over those of the run."""
-    global _open_bar
-    _open_bar = open_bar
-
-
-@contextmanager
-def _draw_bar(
-    description: str, total: float | None, completed: float
-) -> Iterator[Callable[[float], Any]]:
-    bars = _bars()
-    if not bars.task_ids:
-        bars.start()
-    task = bars.add_task(description, total=total, completed=int(completed))
-    logged = time.monotonic()
-
-    def advance(amount: float) -> None:
-        nonlocal logged
-        bars.advance(task, amount)
-        if bars.disable and total and time.monotonic() - logged > _LOG_SECONDS:
-            logged = time.monotonic()
-            state = next(state for state in bars.tasks if state.id == task)
-            left = timedelta(seconds=round(state.time_remaining or 0))
-            log.info(
-                "  %s: %.0f%%%s", description, state.percentage, f", {left} left" if left else ""
-            )
-
-    try:
-        yield advance
-    finally:
-        bars.remove_task(task)
-        if not bars.task_ids and not bars.disable:
-            bars.stop()
+def _draw(bar: Bar) -> None:
+    display = _display()
+    task = next((one for one in display.tasks if one.fields["bar"].key == bar.key), None)
+    if task is None:
+        display.start()
+        done, now = int(bar.completed), time.monotonic()
+        display.add_task(bar.description, total=bar.total, completed=done, bar=bar, logged=now)
+    elif bar.is_over:
+        display.remove_task(task.id)
+        if not (display.tasks or display.disable):
+            display.stop()
+    else:
+        display.update(task.id, completed=bar.completed, bar=bar)
+        is_due = time.monotonic() - task.fields["logged"] > _LOG_SECONDS
+        if display.disable and bar.total and is_due:
+            task.fields["logged"] = time.monotonic()
+            left = timedelta(seconds=round(task.time_remaining or 0))
+            parts = [f"{task.percentage:.0f}%", f"{left} left" if left else "", bar.detail]
+            log.info("  %s: %s", bar.description, ", ".join(filter(None, parts)))
 
 
-_open_bar: Callable[[str, float | None, float], Bar] = _draw_bar
+show_bar: Callable[[Bar], None] = _draw
+"""A worker replaces this, since its own bars would draw over those of the run."""
 
 
 class _Handler(logging.Handler):

@@ -27,6 +27,26 @@ class Hardware:
     def is_cuda(self) -> bool:
         return self.device.startswith("cuda")
 
+    def resolved(self) -> "Hardware":
+        """A copy without `auto`: CUDA when present, and bf16 only where it is native."""
+        import torch
+
+        gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+        device = self.device.replace("auto", "cuda" if gpus else "cpu")
+        if device != "cpu" and int(device.partition(":")[2] or 0) >= gpus:
+            raise UsageError(
+                f"Device '{device}' is missing: PyTorch {torch.__version__} sees {gpus} CUDA "
+                "devices. Use --device cpu or --device auto."
+            )
+        is_native = _has_native_bf16(device)
+        if self.precision == "bf16" and not is_native:
+            raise UsageError(
+                f"{device} has no native bf16, and emulating it is up to 500 times slower. "
+                "Use --precision fp32."
+            )
+        precision = self.precision.replace("auto", "bf16" if is_native else "fp32")
+        return replace(self, device=device, precision=precision)
+
     def describe(self) -> str:
         """What timings depend on. They are never averaged across two such texts."""
         import torch
@@ -59,20 +79,6 @@ class Hardware:
         return max(free, 0) // self.shared_by
 
 
-@dataclass(frozen=True)
-class HardwareRequest:
-    """One device as the user named it. The process that runs a job settles what `auto` means."""
-
-    device: str
-    precision: str
-    token_budget: int | None
-    shared_by: int = 1
-
-    def choose(self) -> Hardware:
-        (hardware,) = choose_hardware(self.device, self.precision, self.token_budget)
-        return replace(hardware, shared_by=self.shared_by)
-
-
 def _cgroup_limits() -> list[int]:
     """The memory limits of a container or a Slurm job, which psutil does not see."""
     membership = Path("/proc/self/cgroup")
@@ -98,32 +104,6 @@ def device_names(devices: str, precision: str) -> list[str]:
     if len(names) > 1 and not all(name.startswith("cuda:") for name in names):
         raise UsageError("Several devices must all be GPUs, as in --device cuda:0,cuda:1.")
     return names
-
-
-def choose_hardware(
-    devices: str = "auto", precision: str = "auto", token_budget: int | None = None
-) -> list[Hardware]:
-    """One `Hardware` for each device: CUDA when present, and bf16 only where it is native."""
-    import torch
-
-    names = device_names(devices, precision)
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    if names == ["auto"]:
-        names = ["cuda" if gpus else "cpu"]
-    for name in names:
-        if name != "cpu" and int(name.partition(":")[2] or 0) >= gpus:
-            raise UsageError(
-                f"Device '{name}' is missing: PyTorch {torch.__version__} sees {gpus} CUDA "
-                "devices. Use --device cpu or --device auto."
-            )
-    native = all(map(_has_native_bf16, names))
-    if precision == "bf16" and not native:
-        raise UsageError(
-            f"{', '.join(names)} has no native bf16, and emulating it is up to 500 times slower. "
-            "Use --precision fp32."
-        )
-    chosen = "bf16" if native and precision != "fp32" else "fp32"
-    return [Hardware(name, chosen, token_budget) for name in names]
 
 
 def _has_native_bf16(device: str) -> bool:

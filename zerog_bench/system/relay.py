@@ -1,4 +1,4 @@
-"""Shows a worker's messages and progress bars in the process that started it."""
+"""Sends a worker's messages and progress bars to the process that started it."""
 
 import logging
 import os
@@ -6,10 +6,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import count
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from typing import Any
 
 from zerog_bench.system import console
 
@@ -44,7 +42,7 @@ def finishing_on_interrupt(what: str) -> Iterator[None]:
 def send_through(connection: Connection) -> Callable[[object], None]:
     """In a worker: send all display through the connection, and return the function that sends."""
     global _send_to_run
-    lock, numbers = threading.Lock(), count()
+    lock, sent_at = threading.Lock(), dict[str, float]()
 
     def send(message: object) -> None:
         try:
@@ -57,53 +55,12 @@ def send_through(connection: Connection) -> Callable[[object], None]:
         def emit(self, record: logging.LogRecord) -> None:
             send(("log", record.name, record.levelno, record.getMessage()))
 
-    @contextmanager
-    def bar(*arguments: Any) -> Iterator[Callable[[float], None]]:
-        number, unsent, sent_at = next(numbers), 0.0, time.monotonic()
-
-        def advance(amount: float) -> None:
-            nonlocal unsent, sent_at
-            unsent += amount
-            if time.monotonic() - sent_at > _UPDATE_SECONDS:
-                send(("advance", number, unsent))
-                unsent, sent_at = 0.0, time.monotonic()
-
-        send(("open", number, *arguments))
-        try:
-            yield advance
-        finally:
-            send(("close", number))
+    def send_bar(bar: console.Bar) -> None:
+        if bar.is_over or time.monotonic() - sent_at.get(bar.key, 0) > _UPDATE_SECONDS:
+            sent_at[bar.key] = time.monotonic()
+            send(bar)
 
     console.log_to(Handler())
-    console.draw_bars_with(bar)
+    console.show_bar = send_bar
     _send_to_run = send
     return send
-
-
-class Display:
-    """In the run: acts on what one worker sends."""
-
-    def __init__(self) -> None:
-        self._bars: dict[int, tuple[ExitStack, Callable[[float], Any]]] = {}
-        self.unfinished: str | None = None
-        """What the worker would finish after Ctrl-C."""
-
-    def show(self, message: tuple[Any, ...]) -> None:
-        match message:
-            case "log", name, level, text:
-                logging.getLogger(name).log(level, "%s", text)
-            case "open", number, description, total, completed:
-                stack = ExitStack()
-                bar = console.progress_bar(description, total, completed)
-                self._bars[number] = stack, stack.enter_context(bar)
-            case "advance", number, amount if number in self._bars:
-                self._bars[number][1](amount)
-            case "close", number:
-                self._bars.pop(number)[0].close()
-            case "unfinished", what:
-                self.unfinished = what
-
-    def close(self) -> None:
-        """Remove the bars of a worker that has ended."""
-        for number in list(self._bars):
-            self.show(("close", number))
