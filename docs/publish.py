@@ -6,7 +6,8 @@ Each cell of the published suites gets its newest finished record, and all other
 import sys
 
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import PlannedCell, plan_cells
+from zerog_bench.planning.cells import plan_cells
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.request import Request
 from zerog_bench.results.merging import grouped, newest, read_folders
 from zerog_bench.results.published import FOLDER, published_records

@@ -41,6 +41,7 @@ from zerog_bench.plugins.specs import (
     TransformSpec,
 )
 from zerog_bench.prediction.classify import predict
+from zerog_bench.prediction.fits import load_fit
 from zerog_bench.prediction.projection import tsne
 from zerog_bench.reporting import build_figures, build_tables, load_results
 from zerog_bench.results.record import Metric, Record
@@ -88,6 +89,7 @@ __all__ = [
     "graph_to_pyg",
     "hookimpl",
     "import_graph",
+    "load_fit",
     "load_graph",
     "load_results",
     "new_method",

@@ -35,6 +35,7 @@ def run(
     transforms: str | Sequence[str] = (),
     settings: Mapping[str, Any] | None = None,
     max_test_nodes: int | None = None,
+    fit: str | Path | None = None,
     data_dir: str | Path | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -60,6 +61,7 @@ def run(
         seeds, task, shots, transforms: In place of the suite's.
         settings: What `--set` would hold, such as `{"zerog.max_steps": 20}`.
         max_test_nodes: Score one fixed sample of this many nodes.
+        fit: The folder of a saved fit, which is scored in place of the suite's methods.
         data_dir: The folder of graphs and downloads.
         device: `auto`, `cpu`, `cuda`, or GPUs as in `cuda:0,cuda:1`.
         precision: Of the encoder: `auto`, `fp32` or `bf16`.

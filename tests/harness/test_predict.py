@@ -160,8 +160,8 @@ def test_parquet_and_json_lines_keep_the_ids_that_csv_must_guard(cli, plugin, na
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"fit": "raise KeyError('oops')"}, "KeyError at .*plugin_bad.py, line 21: 'oops'"),
-        ({"predict": "raise SystemExit(0)"}, "SystemExit at .*plugin_bad.py"),
+        ({"fit": "raise KeyError('oops')"}, "KeyError: 'oops' .at plugin_bad.py, line 21"),
+        ({"predict": "raise SystemExit(0)"}, "SystemExit.* .at plugin_bad.py"),
         ({"predict": "scores = [[0], [1, 2]]"}, "ValueError"),
     ],
 )

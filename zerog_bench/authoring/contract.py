@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from zerog_bench.errors import Inapplicable, UsageError
-from zerog_bench.execution.method import Checkpoints, MethodRun, described
+from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.execution.task import TaskRun, answering_call
 from zerog_bench.graphs.toy import TOPICS, toy_graph
 from zerog_bench.graphs.types import Graph, SupervisedTarget, Target, TextGraph
@@ -25,6 +25,7 @@ from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import Overrides
 from zerog_bench.planning.suite import Suite, as_list
 from zerog_bench.planning.tasks import configure_tasks
+from zerog_bench.plugins.failures import described
 from zerog_bench.plugins.language_settings import LanguageModelSettings
 from zerog_bench.plugins.registry import registry
 from zerog_bench.system.checkpoints import Checkpoint
@@ -95,6 +96,7 @@ def check(
         "another number of classes": checks.second_target,
         "repeatable by seed": checks.repeatable,
         "resumes from a checkpoint": checks.resumes,
+        **({"a loaded fit scores alike": checks.loads} if checks.saves else {}),
         "predict leaves the fit unchanged": checks.state_unchanged,
         **({"scores follow the classes' order": checks.follows_classes} if classifies else {}),
         "sources as declared": checks.sources_as_declared,
@@ -156,11 +158,12 @@ class _ContractCheck:
 
     def choose_task(self, name: str | None, shots: int | None, transform: str | None) -> None:
         """Set the task: the named one, or else the first that the method can answer."""
-        tasks, self.call = registry().tasks, "predict"
+        tasks, self.call, self.saves = registry().tasks, "predict", False
         candidates = [tasks[name]] if name else list(tasks.specs.values())
         chosen = candidates[0]
         with suppress(Exception):
             run = self._start()
+            self.saves = run.can_save and self.spec.uses_sources
             for task in candidates:
                 with suppress(Inapplicable):
                     chosen, self.call = task, answering_call(task, run)
@@ -239,7 +242,7 @@ class _ContractCheck:
                 raise _Broken("Another seed gave other scores. Remove uses_seed=False.")
 
     def resumes(self) -> None:
-        if not (self.fitted.reports.loops or self.first.reports.loops):
+        if not (self.fitted.loops or self.first.reports.loops):
             return
 
         planned = planned_fingerprint(self.config, {}, self.encoder, self.files)
@@ -262,6 +265,19 @@ class _ContractCheck:
             raise _Broken(
                 "A fit that was resumed after its first step gave other scores. Put all that the "
                 "loop carries from step to step into training_steps' state, the optimiser too."
+            )
+
+    def loads(self) -> None:
+        loaded = self._start()
+        with TemporaryDirectory() as folder:
+            self.run.save(Path(folder, "fit"))
+            loaded.load(Path(folder, "fit"))
+            scores = self._scores(loaded, self.target)
+        self._needs_equal_answers()
+        if not self._same(self.scores, scores, exactly=True):
+            raise _Broken(
+                "After save and load it gave other scores, and `run` reuses saved fits. In load, "
+                "restore all that fit leaves on the method, and put modules in eval mode."
             )
 
     def state_unchanged(self) -> None:
@@ -323,7 +339,7 @@ class _ContractCheck:
     def parameter_count(self) -> None:
         if not self.spec.has_parameters:
             raise _Waived("It declares has_parameters=False.")
-        counts = self.first.reports.parameters or self.fitted.reports.parameters
+        counts = self.first.reports.parameters or self.fitted.parameters
         if counts is None or not 0 <= counts[0] <= counts[1]:
             raise _Broken(
                 "In fit, call context.report_parameters(trainable=…, total=…), with the trainable "

@@ -14,11 +14,10 @@ from zerog_bench.cli.options import (
     Precision,
     Sources,
 )
-from zerog_bench.planning.catalog import Catalog
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.prediction import classify, output, projection
-from zerog_bench.prediction.fits import FitRequest
+from zerog_bench.prediction.fits import one_graph_request
 from zerog_bench.system.console import stderr
 
 Seed = Annotated[int, Option(help="Of the fit.")]
@@ -30,7 +29,7 @@ def predict(
     method: Annotated[
         str | None, Option(help=f"Default: {classify.DEFAULT_METHOD}; with --source, zerog.")
     ] = None,
-    source: Sources = None,
+    sources: Sources = None,
     assignments: Assignments = None,
     fit: Annotated[
         Path | None,
@@ -49,15 +48,8 @@ def predict(
     register(*plugins or ())
     output.check_destination(out)
     destination = out.absolute()  # The method may change the working folder.
-    request = FitRequest(
-        method=method,
-        sources=source or (),
-        settings=parse_assignments(assignments or ()),
-        seed=seed,
-        device=device,
-        precision=precision,
-    )
-    frame = classify.classify(graph, request, Catalog(data_dir), fit, allow_old_fit)
+    request = one_graph_request(locals() | {"settings": parse_assignments(assignments or ())})
+    frame = classify.classify(request, fit, allow_old_fit)
     output.write_predictions(frame, destination)
     stderr.print(f"Wrote {len(frame):,} predictions to {out}.")
 
@@ -68,7 +60,7 @@ def tsne(
     method: Annotated[
         str | None, Option(help="Default: zerog-untrained; with --source, zerog.")
     ] = None,
-    source: Sources = None,
+    sources: Sources = None,
     assignments: Assignments = None,
     seed: Seed = 0,
     data_dir: DataDir = None,
@@ -78,12 +70,5 @@ def tsne(
 ) -> None:
     """Draw a graph's nodes and classes with t-SNE, without and with ZeroG."""
     register(*plugins or ())
-    request = FitRequest(
-        method=method,
-        sources=source or (),
-        settings=parse_assignments(assignments or ()),
-        seed=seed,
-        device=device,
-        precision=precision,
-    )
-    print(*projection.draw_projection(graph, out, request, Catalog(data_dir)), sep="\n")
+    request = one_graph_request(locals() | {"settings": parse_assignments(assignments or ())})
+    print(*projection.draw_projection(request, out), sep="\n")

@@ -51,6 +51,9 @@ def run(
     ] = None,
     assignments: Assignments = None,
     max_test_nodes: Annotated[int | None, Option(help="Score one fixed sample of nodes.")] = None,
+    fit: Annotated[
+        Path | None, Option(metavar="DIR", help="Score this saved fit, and train nothing.")
+    ] = None,
     data_dir: DataDir = None,
     plugins: Plugins = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List the cells and downloads.")] = False,

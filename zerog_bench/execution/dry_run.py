@@ -12,8 +12,8 @@ from zerog_bench.identity.comparison import describe
 from zerog_bench.models.encoder.model_files import DOWNLOAD_BYTES, find_encoder
 from zerog_bench.models.language.service import Service
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.language_models import declared_replies
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.preparation import prepare_cells
 from zerog_bench.planning.request import Request
 from zerog_bench.plugins.language_settings import LanguageModelSettings
@@ -73,7 +73,7 @@ def _downloads(
 ) -> dict[str, int | None]:
     """The missing files and encoder of a cell, with their sizes in bytes where those are known."""
     cell = planned.cell
-    files = [file for name in (cell.target, *cell.sources) for file in catalog.downloads(name)]
+    files = [file for name in cell.graphs for file in catalog.downloads(name)]
     if replies := declared_replies(planned.config, cell.target):
         files += missing_files([replies.file], catalog.data_dir)
     files += missing_files(planned.config.spec.downloads, catalog.data_dir)

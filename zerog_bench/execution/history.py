@@ -51,6 +51,7 @@ def _command(request: Request) -> list[str]:
         "transform": request.transforms,
         "set": [f"{key}={value}" for key, value in request.settings.items()],
         "max-test-nodes": as_list(request.max_test_nodes),
+        "fit": as_list(request.fit),
         "precision": as_list(request.named_precision),
     }
     words = ["zerog-bench", "run", *map(str, as_list(request.suite))]

@@ -1,8 +1,9 @@
 """A job is one fit, and the cells that it serves."""
 
+import logging
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,9 +11,13 @@ from filelock import FileLock
 
 from zerog_bench.execution.records import new_record
 from zerog_bench.models.language.service import Service
-from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.settings import MethodConfig
+from zerog_bench.results.record import Record
 from zerog_bench.results.store import Store
+from zerog_bench.system.files import relative
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,11 +29,18 @@ class Job:
     store: Store
     seen: dict[str, datetime]
     """When each cell's earlier record was made. Any other comes from this run or one beside it."""
+    other_stores: Sequence[Store] = ()
+    """The results folders whose fits serve too."""
     working_folder: Path = field(default_factory=Path.cwd)
 
     @property
     def config(self) -> MethodConfig:
         return self.cells[0].config
+
+    @property
+    def row(self) -> str:
+        """A key that is equal for the jobs of one method with its settings."""
+        return self.cells[0].cell.identity("sources", "target", "seed", "shots", "transform")
 
     @property
     def is_live(self) -> bool:
@@ -64,6 +76,28 @@ class Job:
         """Holds the key of the cell that is being predicted, in case its process dies."""
         return self.store.folder / "locks" / f"{self.key}.cell"
 
+    def choice_folder(self, planned: PlannedCell) -> Path:
+        """Holds the settings that the sources have chosen for a cell."""
+        return self.store.fit_folder("choices") / planned.fit_key
+
+    def write(self, record: Record) -> None:
+        self.store.write(record)
+        self.announce(record)
+
+    def announce(self, record: Record) -> None:
+        cell = f"{record.listing.label} on {record.cell.target}"
+        shots = f"{record.cell.shots}-shot" if record.cell.shots else ""
+        if details := ", ".join(filter(None, [shots, record.cell.transform])):
+            cell += f" ({details})"
+        if record.status == "ok":
+            score = record.scores[record.listing.scope].metrics[record.metric.name]
+            log.info("  %s: %.2f%s", cell, score, record.metric.unit)
+        elif record.status == "skipped":
+            log.warning("%s was skipped. %s", cell, record.reason)
+        else:
+            path = relative(self.store.record_path(record.cell), self.working_folder)
+            log.warning("%s failed. %s (see %s)", cell, record.reason, path)
+
     def lock(self) -> FileLock:
         path = self.store.folder / "locks" / f"{self.key}.lock"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +109,11 @@ class Job:
                 self.store.discard(planned.cell)
                 if isinstance(planned.replies, Service):
                     planned.replies.doubt_cache()
-            shutil.rmtree(self.checkpoints, ignore_errors=True)
+            first = self.cells[0]
+            for config in () if first.saved_fit else first.candidates:
+                self.store.discard_fit(replace(first, candidates=(config,)).fit_name)
+            for folder in (self.checkpoints, self.choice_folder(first)):
+                shutil.rmtree(folder, ignore_errors=True)
 
     def fail(self, reason: str, *, only_current: bool = False) -> None:
         """Account for a job whose process has gone. Its checkpoint stays for the next attempt.
@@ -87,15 +125,20 @@ class Job:
             key = marker.read_text() if only_current and marker.exists() else None
             marker.unlink(missing_ok=True)
             for planned in [one for one in left if one.cell.key == key] or left:
-                self.store.write(new_record(planned, "failed", reason=reason))
+                self.write(new_record(planned, "failed", reason=reason))
 
 
-def group_into_jobs(cells: Iterable[PlannedCell], store: Store) -> list[Job]:
+def group_into_jobs(
+    cells: Iterable[PlannedCell], store: Store, other_stores: Sequence[Store] = ()
+) -> list[Job]:
+    """The jobs of these cells. Those that failed last time come last, and hold up no others."""
     fits: dict[str, list[PlannedCell]] = {}
-    seen = {}
+    seen, failed = {}, set()
     for planned in cells:
         fits.setdefault(planned.fit_key, []).append(planned)
         if record := store.read(planned.cell):
             seen[record.cell.key] = record.finished
+            failed |= {planned.fit_key} if record.status == "failed" else set()
     absolute = Store(store.folder.absolute())  # A method may change the working folder.
-    return [Job(key, tuple(own), absolute, seen) for key, own in fits.items()]
+    keys = sorted(fits, key=lambda key: key in failed)
+    return [Job(key, tuple(fits[key]), absolute, seen, other_stores) for key in keys]

@@ -27,9 +27,10 @@ def run_locally(jobs: Sequence[Job], request: Request) -> Iterator[Job]:
 
 def _in_this_process(jobs: Sequence[Job], hardware: Hardware) -> Iterator[Job]:
     for job in jobs:
-        log.info("Running %s", job)
-        while run_job(job, hardware) is Outcome.CUT_SHORT:
-            log.info("Going on with the other cells of %s", job)
+        outcome = Outcome.CUT_SHORT
+        while outcome is Outcome.CUT_SHORT and job.unfinished():
+            log.info("Running %s", job)
+            outcome = run_job(job, hardware)
         yield job
 
 
@@ -39,6 +40,9 @@ def _in_workers(jobs: Sequence[Job], workers: Sequence[Worker]) -> Iterator[Job]
     busy: dict[Worker, Job] = {}
     try:
         while queue or busy:
+            if queue and len(busy) < len(workers) and not queue[0][0].unfinished():
+                yield queue.popleft()[0]
+                continue
             outcome = None
             try:
                 if queue and len(busy) < len(workers):

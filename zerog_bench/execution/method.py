@@ -4,15 +4,15 @@ import json
 import logging
 import shutil
 import sys
-import traceback
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import chdir, redirect_stdout
+from contextlib import chdir, closing, nullcontext, redirect_stdout, suppress
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
+from zerog_bench.errors import UsageError
 from zerog_bench.graphs.types import Graph, Target, TextGraph
 from zerog_bench.identity.code import Code
 from zerog_bench.identity.comparison import describe
@@ -21,12 +21,14 @@ from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.encoder.vocabulary import vocabulary_of
 from zerog_bench.models.language.model import Recording, Responder
 from zerog_bench.planning.fingerprints import input_paths
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.settings import MethodConfig, as_json, training_settings
-from zerog_bench.plugins.context import Context, Reports, seed_everything
+from zerog_bench.plugins.context import Context, seed_everything
 from zerog_bench.plugins.specs import Settings, resolve
+from zerog_bench.results.saved_fit import Reports, fits_at
 from zerog_bench.system.files import write_text
 from zerog_bench.system.hardware import Hardware
-from zerog_bench.system.secrets import redact
+from zerog_bench.system.meters import PeakMemory
 
 log = logging.getLogger(__name__)
 
@@ -35,10 +37,27 @@ G = TypeVar("G", bound=TextGraph)
 
 @dataclass(frozen=True)
 class Checkpoints:
-    """Where one fit or prediction keeps its checkpoints, and what they must have been made with."""
+    """A folder of work that is taken up again for as long as its fingerprint holds."""
 
     folder: Path
     fingerprint: Fingerprint
+    tensorboard: Path | None = None
+    """Where the curves of this work go."""
+
+    def resume(self, code: Code, settings: Mapping[str, Any]) -> Fingerprint | None:
+        """The fingerprint of the work so far, if it holds. Any other work is deleted."""
+        with suppress(OSError, ValueError, TypeError):
+            content, stored_settings = json.loads((self.folder / "fingerprint.json").read_bytes())
+            stored = Fingerprint.model_validate(content)
+            if not (changes := code.changes(stored, self.fingerprint, (stored_settings, settings))):
+                return stored
+            log.info("Earlier work is out of date (%s), and is dropped.", describe(changes))
+        shutil.rmtree(self.folder, ignore_errors=True)
+        return None
+
+    def note(self, made: Fingerprint, settings: Mapping[str, Any]) -> None:
+        """Write the fingerprint of new work, which must never be in the folder without it."""
+        write_text(self.folder / "fingerprint.json", json.dumps([made.model_dump(), settings]))
 
 
 @dataclass(frozen=True)
@@ -46,7 +65,6 @@ class Phase:
     """What came of one fit or prediction."""
 
     result: Any
-    seconds: float
     reports: Reports
 
 
@@ -81,7 +99,9 @@ class MethodRun:
         # One target is often asked for several times in a row.
         self._unknown_texts = vocabulary and lru_cache(maxsize=1)(vocabulary.unknown_texts)
         self._inputs = list(input_paths(config).values())
-        self._resumed: list[Fingerprint] = []
+        self.earlier: list[Fingerprint] = []
+        """Of the checkpoints, the saved fit and the choice of settings that this run took up."""
+        self._memory = PeakMemory(hardware) if metered else None
         self._code.reads.start_job()
         # A module is imported once, so a change of folder in it could hold for one job only.
         with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._code.reads.watching():
@@ -98,15 +118,40 @@ class MethodRun:
                 import_module("zerog_bench.models.encoder.loading")
                 import_module("zerog_bench.models.encoder.trainable")
 
-    def fit(self, sources: Sequence[Graph], checkpoints: Checkpoints | None = None) -> Phase:
+    @classmethod
+    def of(cls, planned: PlannedCell, hardware: Hardware, *, metered: bool = False) -> Self:
+        config, seed, replies = planned.config, planned.fit_seed, planned.replies
+        return cls(config, planned.encoder, seed, hardware, metered=metered, replies=replies)
+
+    @property
+    def can_save(self) -> bool:
+        return hasattr(self.implementation, "save") and hasattr(self.implementation, "load")
+
+    def fit(self, sources: Sequence[Graph], checkpoints: Checkpoints | None = None) -> Reports:
         readable = list(map(self.readable, sources))
         settings = training_settings(self.spec, as_json(self._settings))
-        return self._phase(lambda: self._build().fit(readable), checkpoints, settings)
+        return self._phase(lambda: self._build().fit(readable), checkpoints, settings).reports
 
-    def load(self, folder: Path) -> Phase:
-        phase = self._phase(lambda: self._build().load(folder))
-        self._code.reads.forget([folder])
-        return phase
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        with redirect_stdout(sys.stderr):
+            self.method.save(folder)
+
+    def load(self, folder: Path) -> Reports:
+        """Take up a saved fit in place of `fit`. The time that it takes is not that of a fit."""
+        self._inputs.append(folder)
+        loading = self._phase(lambda: self._build().load(folder))
+        return loading.reports.model_copy(update={"hardware": None})
+
+    def check_fits_read(self) -> None:
+        """Refuse a saved fit that the code opened on its own, since its sources went unchecked."""
+        self._code.reads.forget(self._inputs)
+        own = filter(self._code.locations.is_own, self._code.reads.files)
+        if fits := fits_at(map(Path, own)):
+            raise UsageError(
+                f"{self.spec.name} reads the saved fit in {fits[0].folder}. Name it in a setting "
+                "or in MethodSpec(files=…), so that its sources can be compared with the target."
+            )
 
     def predict(
         self,
@@ -129,7 +174,9 @@ class MethodRun:
 
     def completed(self, planned: Fingerprint, others: Sequence[Code] = ()) -> Fingerprint:
         """`planned`, with what the method and a task's or transform's code have read so far."""
-        for earlier in self._resumed:
+        planned = planned.with_precision(self.context.hardware.precision)
+        planned = planned.model_copy(update={"written": ()})
+        for earlier in self.earlier:
             planned = planned.with_reads_of(earlier)
         self._code.reads.forget(self._inputs)
         return self._code.completed(planned, others)
@@ -144,48 +191,32 @@ class MethodRun:
         checkpoints: Checkpoints | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Phase:
-        context = self.context
+        context, memory, values = self.context, self._memory, settings or {}
         if checkpoints:
-            context.begin(checkpoints.folder, self._resume(checkpoints, settings or {}))
+            planned = checkpoints.fingerprint.with_precision(context.hardware.precision)
+            kept = replace(checkpoints, fingerprint=planned)
+            if stored := kept.resume(self._code, values):
+                self.earlier.append(stored)
+            context.begin(
+                kept.folder, lambda: kept.note(self.completed(planned), values), kept.tensorboard
+            )
         else:
             context.begin()
         seed_everything(context.seed)
-        with redirect_stdout(sys.stderr), self._code.reads.watching():
+        with (
+            memory.watching() if memory else nullcontext(),
+            closing(context.curves),
+            redirect_stdout(sys.stderr),
+            self._code.reads.watching(),
+        ):
             start = context.clock.now()
             result = call()
-            return Phase(result, context.clock.now() - start, context.reports)
-
-    def _resume(self, checkpoints: Checkpoints, settings: Mapping[str, Any]) -> Callable[[], None]:
-        """Drop checkpoints that no longer hold. The result notes the fingerprint of new ones."""
-        file = checkpoints.folder / "fingerprint.json"
-        planned = checkpoints.fingerprint.with_precision(self.context.hardware.precision)
-        try:
-            content, stored_settings = json.loads(file.read_bytes())
-            stored = Fingerprint.model_validate(content)
-        except (OSError, ValueError, TypeError):
-            shutil.rmtree(checkpoints.folder, ignore_errors=True)
-        else:
-            if changes := self._code.changes(stored, planned, (stored_settings, settings)):
-                log.info("The checkpoint is out of date (%s), and is dropped.", describe(changes))
-                shutil.rmtree(checkpoints.folder)
-            else:
-                self._resumed.append(stored)
-        return lambda: write_text(
-            file, json.dumps([self.completed(planned).model_dump(), settings])
-        )
-
-
-def described(error: BaseException) -> str:
-    """An error's type and text, with the first place outside the harness that it came through."""
-    harness = Path(__file__).parents[1]
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [
-        frame
-        for frame in frames
-        if not (frame.filename.startswith("<") or Path(frame.filename).is_relative_to(harness))
-    ]
-    where = f" at {own[0].filename}, line {own[0].lineno}" if own else ""
-    return redact(f"{type(error).__name__}{where}: {error}")
+            context.reports.seconds = context.clock.now() - start
+        context.reports.curves = context.curves.thinned()
+        if memory:
+            context.reports.peak_memory_bytes = memory.bytes
+            context.reports.hardware = context.hardware.describe()
+        return Phase(result, context.reports)
 
 
 def _set_up(hardware: Hardware) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from zerog_bench.errors import Inapplicable, Unavailable, UsageError
-from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.errors import Inapplicable, Unavailable
+from zerog_bench.planning.planned import PlannedCell
+from zerog_bench.plugins.failures import described
 from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Overlap, Record, Scope, Score
 from zerog_bench.system.hardware import Hardware
@@ -27,7 +28,6 @@ def new_record(
     fingerprint = content.pop("fingerprint", planned.fingerprint)
     if hardware:
         content |= {"hardware": hardware.describe(), "versions": package_versions()}
-        fingerprint = fingerprint and fingerprint.with_precision(hardware.precision)
     return Record(
         cell=planned.cell,
         listing=planned.listing,
@@ -47,14 +47,8 @@ def record_of_error(error: BaseException, planned: PlannedCell, hardware: Hardwa
     if isinstance(error, Inapplicable | Unavailable):
         inapplicable = isinstance(error, Inapplicable)
         return new_record(planned, "skipped", reason=str(error), inapplicable=inapplicable)
-    reason = str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
-    return new_record(
-        planned,
-        "failed",
-        hardware,
-        reason=" ".join([reason, *getattr(error, "__notes__", ())]),
-        traceback="".join(traceback.format_exception(error)),
-    )
+    trace = "".join(traceback.format_exception(error))
+    return new_record(planned, "failed", hardware, reason=described(error), traceback=trace)
 
 
 def overlap(planned: PlannedCell, scores: Mapping[Scope, Score]) -> Overlap | None:

@@ -3,7 +3,7 @@
 import errno
 import shutil
 import threading
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import chdir
 from dataclasses import replace
 from enum import Enum, auto
@@ -12,20 +12,21 @@ import numpy as np
 from filelock import Timeout
 
 from zerog_bench.errors import Inapplicable, UsageError
+from zerog_bench.execution.fits import fit_once, known_changes
 from zerog_bench.execution.jobs import Job
-from zerog_bench.execution.method import Checkpoints, MethodRun, Phase
+from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.execution.records import new_record, record_of_error
 from zerog_bench.execution.selection import select
 from zerog_bench.execution.task import TaskRun, answering_call
-from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.identity.comparison import describe
 from zerog_bench.models.language.model import Recording
-from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.fingerprints import input_digests
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Record, Selection, Training
+from zerog_bench.results.saved_fit import Reports, SavedFit
 from zerog_bench.system.files import atomic, write_text
 from zerog_bench.system.hardware import Hardware
-from zerog_bench.system.meters import PeakMemory
 from zerog_bench.system.spreadsheet import to_csv
 from zerog_bench.tasks.base import Evaluation
 
@@ -64,47 +65,39 @@ def run_job(job: Job, hardware: Hardware, wait: bool = True) -> Outcome:
 def _run_cells(job: Job, left: list[PlannedCell], hardware: Hardware) -> Outcome:
     from torch import AcceleratorError
 
-    first, store = left[0], job.store
-    cell, failed = first.cell, False
+    failed = False
     try:
-        _check_unchanged(first)
-        for code in (code for one in left for code in one.task.codes):
+        _check_unchanged(left[0])
+        for code in (code for planned in left for code in planned.other_codes):
             code.reads.start_job()
-        sources, selection = [first.graphs[name].read() for name in cell.sources], None
-        if cell.select:
-            trials = Checkpoints(job.checkpoints / "trials", _of_fit(first))
-            config, selection = select(first, sources, hardware, trials)
-            left = [replace(one, candidates=(config,)) for one in left]
-            first, sources = left[0], sources if config.spec.uses_sources else []
-        run = MethodRun(
-            first.config,
-            first.encoder,
-            first.fit_seed,
-            hardware,
-            metered=True,
-            replies=first.replies,
-        )
+        selection = chosen_under = None
+        if left[0].cell.select:
+            best, selection, chosen_under = select(left[0], job, hardware)
+            left = [replace(one, candidates=(one.candidates[best],)) for one in left]
+        first = left[0]
+        run = MethodRun.of(first, hardware, metered=True)
         answering_call(first.task.spec, run)  # A run has one task. This spares the fit.
-        with PeakMemory(hardware) as memory:
-            fit = run.fit(sources, Checkpoints(job.checkpoints / "fit", _of_fit(first)))
-            memory.end_fit()
-            while left:
-                planned, device_is_lost = left[0], False
-                job.current_cell_file.write_text(planned.cell.key)
-                try:
-                    record = _predict(job, planned, run, fit, memory, selection)
-                except (Exception, SystemExit) as error:
-                    record = _record_of(error, planned, hardware)
-                    device_is_lost = isinstance(error, AcceleratorError)
-                failed |= record.status == "failed"
-                store.write(record)
-                left.pop(0)
-                if device_is_lost and left:
-                    return Outcome.CUT_SHORT  # CUDA refuses all further work in this process.
+        curves = job.store.folder / "tensorboard" / first.fit_name
+        checkpoints = Checkpoints(job.checkpoints / "fit", first.fit_fingerprint, curves)
+        fit, saved = fit_once(run, first, job.store, checkpoints, job.other_stores)
+        run.earlier += filter(None, [chosen_under])
+        while left:
+            planned, device_is_lost = left[0], False
+            job.current_cell_file.write_text(planned.cell.key)
+            try:
+                record = _predict(job, planned, run, fit, selection, saved)
+            except (Exception, SystemExit) as error:
+                record = _record_of(error, planned, hardware)
+                device_is_lost = isinstance(error, AcceleratorError)
+            failed |= record.status == "failed"
+            job.write(record)
+            left.pop(0)
+            if device_is_lost and left:
+                return Outcome.CUT_SHORT  # CUDA refuses all further work in this process.
     except (Exception, SystemExit) as error:
         failed = not isinstance(error, Inapplicable)
         for planned in left:
-            store.write(_record_of(error, planned, hardware))
+            job.write(_record_of(error, planned, hardware))
     if failed:
         return Outcome.FAILED
     shutil.rmtree(job.checkpoints, ignore_errors=True)
@@ -118,56 +111,51 @@ def _check_unchanged(planned: PlannedCell) -> None:
         raise UsageError(f"A file of {name} changed after the run began. Run it again.")
 
 
-def _of_fit(planned: PlannedCell) -> Fingerprint:
-    """The cell's fingerprint, less what only its prediction depends on."""
-    assert planned.fingerprint is not None
-    sources = {name: planned.fingerprint.data[name] for name in planned.cell.sources}
-    return planned.fingerprint.model_copy(update={"data": sources, "task": None})
-
-
 def _predict(
     job: Job,
     planned: PlannedCell,
     run: MethodRun,
-    fit: Phase,
-    memory: PeakMemory,
+    fit: Reports,
     selection: Selection | None,
+    saved: SavedFit | None,
 ) -> Record:
-    cell = planned.cell
+    cell, store = planned.cell, job.store
     assert planned.fingerprint is not None
-    hardware, store = run.context.hardware, job.store
-    checkpoints = Checkpoints(job.checkpoints / cell.key, planned.fingerprint)
+    curves = store.folder / "tensorboard" / cell.key
+    checkpoints = Checkpoints(job.checkpoints / cell.key, planned.fingerprint, curves)
     graph = planned.graphs[cell.target].read()
     task = TaskRun(planned.task, graph, run, cell.seed or 0, cell.sample)
     run.context.replies = replies = planned.replies
-    memory.start_prediction()
     prediction = run.predict(task.target, planned.config.settings, checkpoints, task.call)
-    peak = memory.bytes()
-    evaluation = task.score(prediction.result)
-    trainable, total = prediction.reports.parameters or fit.reports.parameters or (None, None)
-    usage, is_replay = fit.reports.usage | prediction.reports.usage, isinstance(replies, Recording)
+    run.check_fits_read()
+    evaluation, own = task.score(prediction.result), prediction.reports
+    trainable, total = own.parameters or fit.parameters or (None, None)
+    usage, is_replay = fit.usage | own.usage, isinstance(replies, Recording)
     if isinstance(replies, Recording):
         evaluation = _as_far_as_recorded(evaluation, replies, usage.unrecorded, planned)
     elif replies:
         evaluation = replace(evaluation, notes=(*evaluation.notes, *usage.notes(replies.model)))
+    is_timed = fit.hardware == own.hardware  # A saved fit may come from another machine.
     record = new_record(
         planned,
         "ok",
-        hardware,
-        fingerprint=run.completed(planned.fingerprint, planned.task.codes),
+        run.context.hardware,
+        fingerprint=run.completed(planned.fingerprint, planned.other_codes),
         scores=evaluation.scores,
-        notes=evaluation.notes,
+        notes=(*evaluation.notes, *_notes_on_saved_fit(planned)),
         nodes=evaluation.nodes,
         correct=evaluation.correct,
-        fit_seconds=fit.seconds,
-        predict_seconds=None if is_replay else prediction.seconds,  # The model's time is unknown.
-        training=_summed([*fit.reports.loops, *prediction.reports.loops]),
+        fit=saved.folder.name if saved else None,
+        fit_seconds=fit.seconds if is_timed else None,
+        predict_seconds=None if is_replay else own.seconds,  # The model's time is unknown.
+        peak_memory_bytes=max(fit.peak_memory_bytes, own.peak_memory_bytes) if is_timed else None,
+        training=_summed([*fit.loops, *own.loops]),
+        curves=fit.curves | own.curves,
         selection=selection,
         trainable_parameters=trainable,
         total_parameters=total if run.spec.has_parameters else None,
         language_model=usage.summary(replies.model) if replies else None,
-        peak_memory_bytes=peak,
-        figures=fit.reports.figures | prediction.reports.figures,
+        figures=fit.figures | own.figures,
         tokens_read=run.context.encoder.max_tokens if run.spec.uses_encoder else None,
     )
     store.set_aside(cell)
@@ -177,6 +165,15 @@ def _predict(
         with atomic(store.scores_path(cell)) as scratch, scratch.open("wb") as stream:
             np.save(stream, evaluation.raw_scores.astype(np.float32))
     return record
+
+
+def _notes_on_saved_fit(planned: PlannedCell) -> Iterator[str]:
+    if changes := known_changes(planned):
+        yield f"The saved fit was trained before a change in {describe(changes)}."
+    if planned.saved_fit and not planned.saved_fit.reports:
+        yield "The saved fit is from an earlier release, and may not have been trained in full."
+    if not all(fit.reports for fit in planned.loaded_fits):
+        yield "The saved fit's sources were compared with the target by name and hash alone."
 
 
 def _as_far_as_recorded(

@@ -4,18 +4,22 @@ import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
+from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.execution.task import TaskRun
 from zerog_bench.graphs.halves import halves_by_class
 from zerog_bench.graphs.types import Graph
-from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.identity.fingerprint import Fingerprint
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.settings import MethodConfig, as_json, training_settings
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import Selection, Trial
-from zerog_bench.system.files import digest
+from zerog_bench.system.files import digest, write_text
 from zerog_bench.system.hardware import Hardware
 
 log = logging.getLogger(__name__)
@@ -25,9 +29,41 @@ Folds = dict[str, tuple[list[Graph], Graph]]
 
 
 def select(
-    planned: PlannedCell, sources: Sequence[Graph], hardware: Hardware, checkpoints: Checkpoints
-) -> tuple[MethodConfig, Selection]:
-    """The best configuration, and how it was chosen. Of equally good ones, the first wins."""
+    planned: PlannedCell, job: Job, hardware: Hardware
+) -> tuple[int, Selection, Fingerprint]:
+    """The place of the best candidate, how it was chosen, and what that choice depends on.
+
+    The choice is kept beside the fits, for other targets and for the method's ablations.
+    """
+    chooser = planned.parent or planned
+    assert chooser.fingerprint is not None
+    of_sources = {"data": chooser.fit_fingerprint.data}
+    kept = Checkpoints(
+        job.choice_folder(chooser), chooser.fingerprint.model_copy(update=of_sources)
+    )
+    file, settings = kept.folder / "selection.json", chooser.cell.settings
+    kept.folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(kept.folder.with_suffix(".lock")):
+        if (made := kept.resume(chooser.config.code, settings)) and file.exists():
+            selection = Selection.model_validate_json(file.read_bytes())
+        else:
+            selection, run = _try_all(chooser, hardware, job.checkpoints / "trials")
+            kept.note(made := run.completed(kept.fingerprint, chooser.task.codes), settings)
+            write_text(file, selection.model_dump_json())
+    best = [trial.settings for trial in selection.trials].index(selection.chosen)
+    log.info("  The sources chose %s", selection.chosen)
+    if planned.parent:
+        values = as_json(planned.candidates[best].settings)
+        chosen = {key: values[key] for key in planned.cell.select}
+        selection = Selection(chosen=chosen, trials=(), seconds=0)
+    return best, selection, made
+
+
+def _try_all(
+    planned: PlannedCell, hardware: Hardware, checkpoints: Path
+) -> tuple[Selection, MethodRun]:
+    """The trials with the best of them, or the first of several, and the last trial's run."""
+    sources = [planned.graphs[name].read() for name in planned.cell.sources]
     configs, seed = planned.candidates, planned.fit_seed
     task = replace(planned.task, transform=None)
     metric = task.spec.facts.metrics[0]
@@ -47,7 +83,9 @@ def select(
             try:
                 run = MethodRun(configs[numbers[0]], planned.encoder, seed, hardware)
                 trial = TaskRun(task, held_out, run, seed)
-                run.fit(training, replace(checkpoints, folder=checkpoints.folder / f"{fold}-{key}"))
+                run.fit(
+                    training, Checkpoints(checkpoints / f"{fold}-{key}", planned.fit_fingerprint)
+                )
                 for n in numbers:
                     answer = run.predict(trial.target, configs[n].settings, call=trial.call).result
                     scores[n][name] = trial.score(answer).scores["all"].metrics[metric.name]
@@ -57,8 +95,7 @@ def select(
     seconds = time.perf_counter() - start
     trials = [Trial(settings=p, scores=own) for p, own in zip(points, scores, strict=True)]
     best = max(range(len(trials)), key=lambda number: metric.sign * trials[number].score)
-    log.info("  Chose %s", points[best])
-    return configs[best], Selection(chosen=points[best], trials=tuple(trials), seconds=seconds)
+    return Selection(chosen=points[best], trials=tuple(trials), seconds=seconds), run
 
 
 def _folds(sources: Sequence[Graph], config: MethodConfig) -> Folds:

@@ -8,8 +8,8 @@ from functools import cache
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.comparison import MOST_NAMED, Certainty
 from zerog_bench.identity.fingerprint import UNKNOWN
-from zerog_bench.planning.cells import PlannedCell
 from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.settings import MethodConfig, Overrides, as_json
 from zerog_bench.planning.suite import Suite
 from zerog_bench.planning.tasks import configure_tasks
@@ -31,7 +31,11 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
     overrides, count = Overrides(data_dir=cells[0].config.data_dir), 0
     # As they were before this run's jobs, which may have written data files of their own.
     overrides.codes |= {planned.cell.method: planned.config.code for planned in cells}
-    finished = [r for r in store.records(quietly=True) if r.status == "ok" and not r.stored_as]
+    finished = [
+        record
+        for record in store.records(quietly=True)
+        if record.status == "ok" and not (record.stored_as or record.listing.from_answers)
+    ]
     outputs, tasks = outputs_by_method(finished), cache(configure_tasks)
     for records in grouped(
         finished, lambda r: r.cell.identity("sources", "target", "seed")
@@ -46,14 +50,11 @@ def mark_stale_records(store: Store, cells: Sequence[PlannedCell]) -> None:
             files = input_digests(config)
         with suppress(UsageError):  # The task's plugin may not be loaded.
             (task,) = tasks(cell.task, (), (cell.transform or NO_TRANSFORM,))
-        now = planned_fingerprint(config, data, encoders.get(cell.encoder), files, task=task)
-        now = now.model_copy(
-            update={
-                "written": outputs[cell.method],
-                "task": now.task if task else UNKNOWN,
-                "encoder": now.encoder or (UNKNOWN if cell.encoder else None),
-            }
-        )
+        encoder, written = encoders.get(cell.encoder), outputs[cell.method]
+        now = planned_fingerprint(config, data, encoder, files, task=task, written=written)
+        unknown = {"task": now.task if task else UNKNOWN}
+        unknown["encoder"] = UNKNOWN if cell.encoder and not encoder else now.encoder
+        now = now.model_copy(update=unknown)
         settings = cell.settings, as_json(config.settings)  # A group's cells share theirs.
         for record in records:
             assert record.fingerprint is not None

@@ -2,19 +2,21 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+
+from filelock import Timeout
 
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.history import note_run
-from zerog_bench.execution.jobs import group_into_jobs
+from zerog_bench.execution.jobs import Job, group_into_jobs
 from zerog_bench.execution.local import run_locally
 from zerog_bench.execution.records import new_record, overlap
 from zerog_bench.execution.slurm import Slurm, check_slurm, run_on_slurm
 from zerog_bench.execution.staleness import mark_stale_records
 from zerog_bench.identity.comparison import describe
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.planning.cells import PlannedCell
+from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.preparation import prepare_cells
 from zerog_bench.planning.request import Request
 from zerog_bench.results.record import Record, merge_listings
@@ -50,23 +52,26 @@ def sweep(request: Request, slurm: Slurm | None = None) -> list[Record]:
     for reason, count in Counter(r.reason for r in settled.values() if r and r.reason).items():
         log.warning("Skipping %d %s. %s", count, "cell" if count == 1 else "cells", reason)
     to_run = [planned for planned in cells if not settled[planned.cell.key]]
-    jobs, left = group_into_jobs(to_run, store), len(to_run)
+    jobs, left = group_into_jobs(to_run, store, request.other_stores), len(to_run)
     _explain_reruns(to_run, store)
     log.info("%d of %d cells to run; results go to %s", left, len(cells), store.folder)
     if jobs:
         note_run(request)
     ending = run_on_slurm(jobs, request, slurm) if slurm and jobs else run_locally(jobs, request)
+    waiting, errors = list(jobs), dict[Job, set[str | None]]()
     with progress_bar("cells", left) as advance, ExitStack() as afterwards:
         afterwards.callback(mark_stale_records, store, cells)
         for job in ending:
-            for planned in job.cells:
-                record = store.read(planned.cell)
-                record = record or new_record(
-                    planned, "failed", reason="Its record has gone missing."
-                )
-                settled[record.cell.key] = record
-                _announce(record, store)
-                advance(1)
+            records = [
+                store.read(one.cell) or new_record(one, "failed", reason="Its record is missing.")
+                for one in job.cells
+            ]
+            settled |= {record.cell.key: record for record in records}
+            advance(len(records))
+            waiting.remove(job)
+            has_failed = all(record.status == "failed" for record in records)
+            errors[job] = {record.reason for record in records if has_failed}
+            _skip_doomed(waiting, errors, job)
     for folder in (store.folder, *store.folder.glob("*/")):
         remove_leftovers(folder)
     return [record for record in settled.values() if record]
@@ -105,15 +110,22 @@ def _explain_reruns(cells: Sequence[PlannedCell], store: Store) -> None:
         log.info("A method that declares its inputs, as in MethodSpec(files=[]), ignores others.")
 
 
-def _announce(record: Record, store: Store) -> None:
-    cell = f"{record.listing.label} on {record.cell.target}"
-    shots = f"{record.cell.shots}-shot" if record.cell.shots else ""
-    if details := ", ".join(filter(None, [shots, record.cell.transform])):
-        cell += f" ({details})"
-    if record.status == "ok":
-        score = record.scores[record.listing.scope].metrics[record.metric.name]
-        log.info("  %s: %.2f%s", cell, score, record.metric.unit)
-    elif record.status == "skipped":
-        log.warning("%s was skipped. %s", cell, record.reason)
-    else:
-        log.warning("%s failed. %s (see %s)", cell, record.reason, store.record_path(record.cell))
+def _skip_doomed(waiting: Sequence[Job], errors: Mapping[Job, set[str | None]], last: Job) -> None:
+    """Skip the fits of a row that one error has failed twice, and that has had no other outcome.
+
+    Unless those two had different sources, only the further seeds of their sources are skipped.
+    """
+    same = [job for job in errors if job.row == last.row]
+    common = set.intersection(*(errors[job] for job in same))
+    if len(same) < 2 or not common:
+        return
+    tried = {job.cells[0].cell.sources for job in same}
+    reason = (
+        f"Not tried, since {len(same)} fits of this row have failed with: {min(map(str, common))}"
+    )
+    for job in waiting:
+        sources = job.cells[0].cell.sources
+        if job.row == last.row and sources and (sources in tried or len(tried) > 1):
+            with suppress(Timeout), job.lock().acquire(blocking=False):  # It may be running.
+                for planned in job.unfinished():
+                    job.store.write(new_record(planned, "skipped", reason=reason))

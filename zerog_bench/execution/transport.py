@@ -54,10 +54,12 @@ class PickledJob:
     def of(cls, job: Job) -> Self:
         spec, tasks = job.config.spec, [planned.task for planned in job.cells]
         parts = [spec.implementation, spec.settings, tasks[0].spec.implementation]
+        if parent := job.cells[0].parent:
+            parts += [parent.config.spec.implementation, parent.config.spec.settings]
         for part in (*parts, *(task.transform.apply for task in tasks if task.transform)):
             if (module := module_of(part)) and not _is_importable(module):
                 cloudpickle.register_pickle_by_value(module)
-        codes = (job.config.code, *(code for task in tasks for code in task.codes))
+        codes = (job.config.code, *(code for planned in job.cells for code in planned.other_codes))
         plugins = {code.provider: _sources(code.provider) for code in codes}
         return cls(plugins, list(sys.path), cloudpickle.dumps(job))
 

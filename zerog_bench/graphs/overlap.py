@@ -52,6 +52,12 @@ class TextIndex:
         self.texts = sorted(self.nodes)
         self.hashes = _opening_hashes(self.texts)
 
+    def nodes_with(self, texts: Iterable[bytes]) -> NDArray[np.bool_]:
+        """For each node: is its text among these?"""
+        has_text = np.zeros(self.num_nodes, dtype=bool)
+        has_text[[node for text in texts for node in self.nodes[text]]] = True
+        return has_text
+
 
 def without_placeholders(graph: Graph) -> list[str]:
     """The texts, less `nan` and those like "No abstract", which many nodes of any class have.
@@ -82,19 +88,17 @@ def copied_nodes(target: TextIndex, source: TextIndex) -> NDArray[np.bool_]:
     found |= {own for _, own in _cut_copies(source, target)}
     found |= {target.whole_texts[own] for own, _ in contained_texts(target.words, source.words)}
     found |= {target.whole_texts[own] for _, own in contained_texts(source.words, target.words)}
-    copied = np.zeros(target.num_nodes, dtype=bool)
-    copied[[node for text in found for node in target.nodes[text]]] = True
-    return copied
+    return target.nodes_with(found)
 
 
-def shared_classes(target: TextGraph, sources: Iterable[TextGraph]) -> tuple[str, ...]:
-    """The names of the target's classes that a source has too, but for case, marks and plurals."""
+def shared_classes(target: TextGraph, others: Iterable[str]) -> tuple[str, ...]:
+    """The target's class names that are among `others`, but for case, marks and plurals."""
 
     def plain(name: str) -> str:
         words = re.findall(r"(?:[^\W_]|[+#])+", name.casefold())  # C, C++ and C# are three classes.
         return "".join(word.removesuffix("s") for word in words if word != "and")
 
-    known = {plain(name) for source in sources for name in source.class_names}
+    known = set(map(plain, others))
     return tuple(name for name in target.class_names if plain(name) in known)
 
 

@@ -39,6 +39,7 @@ class Difference:
             "read": "code" if self.name.endswith(".py") else "files",
             "listed": "folder",
             "data_files": "data files",
+            "given": "saved fit or chosen settings",
             "live": "live code",
         }
         title = titles.get(self.part, self.part)
@@ -56,8 +57,9 @@ def differences(
 ) -> list[Difference]:
     """Every reason not to reuse a result. `settings` holds the method's, then and now."""
     found = list(_among([then, now]))
-    if None not in (then.precision, now.precision) and then.precision != now.precision:
-        found.append(Difference("precision", "", Certainty.CERTAIN))
+    for part in ("precision", "given"):
+        if len({getattr(then, part), getattr(now, part)} - {None}) > 1:
+            found.append(Difference(part, "", Certainty.CERTAIN))
     found += _by_name("settings", [{k: digest(v) for k, v in one.items()} for one in settings])
     found += (
         Difference("listed", one.name, Certainty.POSSIBLE)

@@ -36,7 +36,10 @@ _TOOLS_FOLDER = re.compile(
 _TELLS_OF_NO_INPUTS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "fit.json"}
 """What an environment, a tool's cache or a saved fit holds."""
 _GRAPH_TABLE = re.compile(r"(nodes|edges|classes)\.", re.IGNORECASE)
-_OF_RESULTS = {"records", "predictions", "scores", "replaced", "checkpoints", "slurm", "tables"}
+_OF_RESULTS = {
+    *("records", "predictions", "scores", "tables", "results.csv"),
+    *("fits", "replaced", "checkpoints", "slurm", "tensorboard"),
+}
 
 MOST_ENTRIES = 200_000
 _BYTES_TO_HASH, _BYTES_FOR_OPENING = 2**28, 2**16
@@ -93,7 +96,7 @@ def _walk(folder: Path, seen: set[str], is_root: bool = False) -> Iterator[str]:
     if len(tables) > 1:
         ours |= tables
     if "records" in entries and entries.keys() & {"runs", "results.csv"}:
-        ours |= {*_OF_RESULTS, "results.csv"}
+        ours |= _OF_RESULTS
     for name in sorted(entries.keys() - ours):
         if not entries[name]:
             yield f"{folder}{os.sep}{name}"

@@ -49,12 +49,14 @@ class Fingerprint(BaseModel):
     """The files that the code wrote, which are none of its inputs."""
     data_files: str | None = None
     """All the data files near code that does not declare its inputs."""
+    given: str | None = None
+    """What this one seed was handed: a saved fit, its parent's choice of settings, or answers."""
     live: str | None = None
     """Set where the code ran from a script or notebook, whose state no hash describes."""
 
     def identity(self) -> dict[str, Any]:
         """The parts in which two results must agree to be averaged."""
-        apart = {"precision", "listed", "written", "data_files", "live"}
+        apart = {"precision", "listed", "written", "data_files", "given", "live"}
         return self.model_dump(exclude=apart, exclude_defaults=True)
 
     def with_precision(self, precision: str) -> "Fingerprint":

@@ -25,7 +25,7 @@ _CHANGED_WHILE_READ: Stamp = (-1,)
 _IMPORT_SYSTEM = ("importlib._bootstrap", "_frozen_importlib")
 _READS_NO_INPUTS = (
     *_IMPORT_SYSTEM,  # What a library reads as it is imported.
-    *("importlib.metadata", "linecache"),
+    *("importlib.metadata", "linecache", "tensorboard", "zerog_bench.system.curves"),
     *("zerog_bench.identity", "zerog_bench.models", "zerog_bench.system.checkpoints"),
 )
 _NATIVE_WRITERS = {"torch": "save", "safetensors.torch": "serialize_file"}

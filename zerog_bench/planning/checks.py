@@ -10,12 +10,15 @@ import numpy as np
 from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.overlap import TextIndex, copied_nodes, shared_classes, without_placeholders
+from zerog_bench.graphs.sketch import Sketch
 from zerog_bench.graphs.types import UNLABELLED, Graph
 from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.models.encoder.vocabulary import vocabulary_of
 from zerog_bench.planning.catalog import Catalog
 from zerog_bench.plugins.specs import MethodSpec, TaskSpec
 from zerog_bench.results.record import Sample, Scope
+from zerog_bench.results.saved_fit import SavedFit
+from zerog_bench.system.files import relative
 from zerog_bench.tasks.classification import Mask, ScoredNodes
 
 log = logging.getLogger(__name__)
@@ -27,6 +30,10 @@ _MULTILINGUAL = (
     "--set encoder=sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2 "
     "(for a method that has its own, --set METHOD.encoder=…)."
 )
+
+
+class Leak(UsageError):
+    """A target's texts are among those that the method is, or was, trained on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +52,8 @@ class SplitChecks:
         graph = self._graph = catalog.graph
         index = cache(lambda name: TextIndex(without_placeholders(graph(name))))
         self._copied = cache(lambda target, source: copied_nodes(index(target), index(source)))
+        self._sketch, self._stored = cache(Sketch.read), catalog.stored
+        self._sketched = cache(lambda target, path: self._sketch(path).copied_nodes(index(target)))
         self._faults = cache(lambda name: faults(graph(name)))
         self._scored = cache(lambda name, sample: ScoredNodes.of(graph(name), sample).masks)
         self._check_readable = cache(_check_encoder_reads)
@@ -87,27 +96,39 @@ class SplitChecks:
             )
         return [self._scored(target, one)[scope] for one in dict.fromkeys([None, sample])]
 
-    def shared(self, target: str, sources: Sequence[str], scored: Sequence[Mask] = ()) -> Shared:
-        """Refuses a leak. `scored` comes from `scored_nodes`; without it, all nodes count."""
+    def shared(
+        self,
+        target: str,
+        sources: Sequence[str],
+        scored: Sequence[Mask] = (),
+        fits: Sequence[SavedFit] = (),
+    ) -> Shared:
+        """Refuses a `Leak`. `scored` comes from `scored_nodes`; without it, all nodes count."""
         graph = self._graph(target)
-        copied = np.zeros(graph.num_nodes, dtype=bool)
-        for source in sources:
-            copied |= self._copied(target, source)
+        copies = {f"'{source}'": self._copied(target, source) for source in sources}
+        classes = [name for source in sources for name in self._graph(source).class_names]
+        for fit, source in ((one, name) for one in fits for name in one.sources):
+            is_same = fit.sources[source] == self._stored(target).digest
+            if (path := fit.sketch_of(source)).exists():
+                found = self._sketched(target, path) | is_same
+                classes += list(self._sketch(path).class_names)
+            else:  # A fit from before version 0.3 has only its sources' names and hashes.
+                found = np.full(graph.num_nodes, is_same or source == target)
+            copies[f"'{source}', a source of the fit in {relative(fit.folder)}"] = found
+        copied = np.any([np.zeros(graph.num_nodes, dtype=bool), *copies.values()], axis=0)
         for is_sample, mask in enumerate(scored or [np.ones_like(copied)]):
             leaked = np.flatnonzero(copied & mask)
             # A small sample may hold a few of them by chance.
-            if copied[mask].mean() >= _REFUSED_SHARE and not (
-                is_sample and len(leaked) < _FEW_NODES
-            ):
-                holders = [f"'{s}'" for s in sources if self._copied(target, s)[mask].any()]
-                nodes = "scored nodes" if scored else "nodes"
-                raise UsageError(
+            is_chance = is_sample and len(leaked) < _FEW_NODES
+            if copied[mask].mean() >= _REFUSED_SHARE and not is_chance:
+                holders = " or ".join(name for name, found in copies.items() if found[mask].any())
+                raise Leak(
                     f"The target '{target}' is among its own sources: {copied[mask].mean():.0%} of "
-                    f"its {nodes} have their text in {' or '.join(holders)}"
-                    f", such as {quoted(graph.texts[leaked[0]])}. The limit is "
-                    f"{_REFUSED_SHARE:.0%}. Leave that source out, or remove those nodes from it."
+                    f"its {'scored nodes' if scored else 'nodes'} have their text in {holders}, "
+                    f"such as {quoted(graph.texts[leaked[0]])}. The limit is {_REFUSED_SHARE:.0%}. "
+                    "Train without that source, or remove those nodes from it."
                 )
-        return Shared(copied, shared_classes(graph, map(self._graph, sources)))
+        return Shared(copied, shared_classes(graph, classes))
 
 
 def _check_encoder_reads(graph: Graph, encoder: EncoderFiles, with_classes: bool) -> None:

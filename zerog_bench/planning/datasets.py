@@ -9,13 +9,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from zerog_bench.errors import Unavailable, UsageError
+from zerog_bench.errors import Unavailable
 from zerog_bench.graphs.io.downloads import downloads_folder, fetch_files
 from zerog_bench.graphs.io.folder import is_graph_folder, read_origin, write_graph
 from zerog_bench.graphs.types import Graph
 from zerog_bench.identity.code import Code
 from zerog_bench.identity.comparison import Certainty
 from zerog_bench.identity.fingerprint import Fingerprint, unknown_but_equal_to_itself
+from zerog_bench.plugins.failures import described
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec, resolve
 from zerog_bench.system.files import atomic, file_digest, move_aside
@@ -77,7 +78,7 @@ def build_dataset(spec: DatasetSpec, code: Code, folder: Path, data_dir: Path) -
     except Unavailable:
         raise
     except Exception as error:  # A plugin's fault costs its own cells only.
-        cause = error if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"
+        cause = described(error)
         raise Unavailable(f"The dataset '{spec.name}' could not be built. {cause}") from error
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, get_origin
+from typing import Any, Literal, get_origin
 
 from zerog_bench.errors import UsageError
 from zerog_bench.identity.fingerprint import Fingerprint
@@ -11,6 +11,7 @@ from zerog_bench.models.encoder.model_files import EncoderFiles
 from zerog_bench.planning.settings import MethodConfig, leaves
 from zerog_bench.planning.tasks import TaskConfig
 from zerog_bench.plugins.language_settings import LanguageModelSettings
+from zerog_bench.results.saved_fit import SavedFit, fits_at
 from zerog_bench.system.files import file_digest
 from zerog_bench.version import HARNESS, REPLY_READING
 
@@ -37,6 +38,12 @@ def input_paths(config: MethodConfig) -> dict[str, Path]:
     return paths
 
 
+def loaded_fits(config: MethodConfig) -> list[SavedFit]:
+    """The saved fits among those files, and among the encoders' folders."""
+    encoders = filter(os.path.isdir, config.encoders)
+    return fits_at([*input_paths(config).values(), *map(Path, encoders)])
+
+
 def input_digests(config: MethodConfig) -> dict[str, str]:
     """The content of those files."""
     for path in config.declared_files:
@@ -54,6 +61,7 @@ def planned_fingerprint(
     task: TaskConfig | None = None,
     precision: str | None = None,
     live: str | None = None,
+    **more: Any,
 ) -> Fingerprint:
     """A fingerprint, from the graphs' hashes in `data` and the `input_digests` in `files`."""
     asks = isinstance(config.settings, LanguageModelSettings)
@@ -69,4 +77,5 @@ def planned_fingerprint(
         harness=HARNESS + REPLY_READING if asks else HARNESS,
         data_files=next((code.data_files for code in codes if code.data_files), None),
         live=None if all(code.is_built_in for code in codes) else live,
+        **more,
     )

@@ -31,6 +31,23 @@ def candidates(
     return [tuple(configs.values())]
 
 
+def following(
+    entry: MethodEntry,
+    suite: Suite,
+    overrides: Overrides,
+    parent: Sequence[MethodConfig],
+    keys: Iterable[str],
+) -> tuple[MethodConfig, ...]:
+    """An ablation's configuration for each of its parent's, with that one's values of `keys`."""
+    spec, configs = registry().methods[entry.name], list[MethodConfig]()
+    free = spec.settings.model_fields.keys() - spec.fixed.keys() - entry.settings.keys()
+    for config in parent:
+        chosen = {key: as_json(config.settings)[key] for key in keys if key in free}
+        point = entry.model_copy(update={"settings": entry.settings | chosen})
+        configs += candidates(point, suite, overrides)[0]
+    return tuple(configs)
+
+
 def open_choices(configs: Sequence[MethodConfig], keys: Iterable[str]) -> dict[str, list[Any]]:
     """Those of the settings in which one row's configurations differ, with their values."""
     points = [as_json(config.settings) for config in configs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +10,7 @@ from zerog_bench.errors import UsageError
 from zerog_bench.planning.catalog import GraphRef
 from zerog_bench.planning.suite import as_list, find_suite
 from zerog_bench.plugins.registry import registry
+from zerog_bench.results.saved_fit import SavedFit
 from zerog_bench.results.store import Store
 from zerog_bench.system.hardware import Hardware, device_names
 
@@ -30,6 +32,7 @@ class Request:
     transforms: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     max_test_nodes: int | None = None
+    fit: str | Path | None = None
     data_dir: str | Path | None = None
     device: str = "auto"
     precision: str = "auto"
@@ -39,6 +42,8 @@ class Request:
     debug: bool = False
     live: str | None = None
     """For a call from Python, its `live_mark`."""
+    is_scored: bool = True
+    """False outside a sweep, where there is no suite and the target needs no labels."""
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any], **more: Any) -> Self:
@@ -58,6 +63,21 @@ class Request:
             raise UsageError("--token-budget must be at least 1.")
         if len(self.hardware) > 1 and self.debug:
             raise UsageError("--debug runs one job at a time in this process, on one device.")
+        if self.fit and self.sources:
+            raise UsageError("--fit brings its own sources. Leave --source out.")
+
+    @cached_property
+    def saved_fit(self) -> SavedFit | None:
+        """The fit that `fit` names."""
+        if not self.fit:
+            return None
+        fit = SavedFit.read(Path(self.fit).expanduser().absolute())
+        if set(self.methods) - {fit.method} or set(self.seeds) - {fit.seed}:
+            raise UsageError(
+                f"{self.fit} brings its own method and seed, {fit.method} and {fit.seed}. "
+                "Leave those options out."
+            )
+        return fit
 
     @property
     def hardware(self) -> list[Hardware]:
@@ -83,3 +103,10 @@ class Request:
         if folder.is_file():
             raise UsageError(f"The results folder {folder} is a file.")
         return Store(folder)
+
+    @property
+    def other_stores(self) -> list[Store]:
+        """The results folders whose fits serve too: without `out`, the other default ones."""
+        if self.out or (self.is_scored and self.store.discarded.exists()):
+            return []
+        return [Store(folder.absolute()) for folder in sorted(Path("results").glob("*/"))]

@@ -102,7 +102,7 @@ class Overrides:
     """What `--set` says. Every key is checked, whether or not its method runs."""
 
     def __init__(
-        self, values: Mapping[str, Any] | None = None, data_dir: Path | None = None
+        self, values: Mapping[str, Any] | None = None, data_dir: str | Path | None = None
     ) -> None:
         self._data_dir = data_folder(data_dir)
         self._suite: dict[str, Any] = {}
@@ -224,12 +224,11 @@ def _lineage(spec: MethodSpec) -> list[str]:
     return names
 
 
-def check_per_source(settings: Settings, known: set[str]) -> None:
-    """Refuse a misspelt graph in `per_source`, which would leave the real one other settings."""
-    by_source = getattr(settings, "per_source", None)
-    for name in by_source if isinstance(by_source, Mapping) else ():
-        if name not in known:
-            raise UsageError(f"In per_source: {unknown('graph', str(name), known)}")
+def check_graph_names(settings: Settings, known: set[str]) -> None:
+    """Refuse a misspelt graph in a setting, which would leave the real one other settings."""
+    for key in settings.by_graph:
+        for name in getattr(settings, key).keys() - known:
+            raise UsageError(f"In {key}: {unknown('graph', name, known)}")
 
 
 def default_settings(spec: MethodSpec) -> dict[str, Any]:

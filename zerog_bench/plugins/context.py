@@ -5,7 +5,7 @@ import os
 import random
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -20,10 +20,11 @@ from zerog_bench.models.encoder.model_files import (
     find_encoder,
 )
 from zerog_bench.models.language.model import LanguageModel, Recording, Responder
-from zerog_bench.models.language.usage import Usage
 from zerog_bench.results.record import Training
+from zerog_bench.results.saved_fit import Reports
 from zerog_bench.system.checkpoints import Checkpoint
 from zerog_bench.system.console import progress_bar
+from zerog_bench.system.curves import Curves
 from zerog_bench.system.hardware import Hardware
 from zerog_bench.system.meters import Clock
 from zerog_bench.system.secrets import remember_secret
@@ -32,17 +33,6 @@ if TYPE_CHECKING:
     from zerog_bench.models.encoder.frozen import Encoder
 
 T = TypeVar("T")
-
-
-@dataclass
-class Reports:
-    """What a method has said about one phase of its work."""
-
-    figures: dict[str, Any] = field(default_factory=dict)
-    parameters: tuple[int, int] | None = None
-    loops: list[Training] = field(default_factory=list)
-    curves: dict[str, list[float]] = field(default_factory=dict)
-    usage: Usage = field(default_factory=Usage)
 
 
 def seed_everything(*entropy: int) -> None:
@@ -85,11 +75,15 @@ class Context:
         self.begin()
 
     def begin(
-        self, checkpoints: Path | None = None, on_save: Callable[[], None] = lambda: None
+        self,
+        checkpoints: Path | None = None,
+        on_save: Callable[[], None] = lambda: None,
+        tensorboard: Path | None = None,
     ) -> None:
         """Start a phase, a fit or a prediction: for the harness, not for methods."""
-        self.reports = Reports()
+        self.reports, self.curves = Reports(), Curves(tensorboard)
         self._checkpoints, self._on_save = checkpoints, on_save
+        self._step: int | None = None
 
     @cached_property
     def encoder(self) -> "Encoder":
@@ -150,9 +144,21 @@ class Context:
         self.reports.figures |= json.loads(json.dumps(figures, default=_plain))
 
     def log(self, **numbers: Any) -> None:
-        """Add a point to the curve of each name, as in `log(loss=loss)`, at the current step."""
+        """Add a point to the curve of each name, as in `log(loss=loss)`.
+
+        Within `training_steps` the point is at the step's number, from 1. Outside, it follows the
+        steps and the points so far.
+        """
+        before = sum(loop.steps for loop in self.reports.loops)
         for name, number in numbers.items():
-            self.reports.curves.setdefault(name, []).append(float(number))
+            try:
+                value = float(number.item() if hasattr(number, "item") else number)
+            except (TypeError, ValueError, RuntimeError) as error:
+                raise TypeError(f"context.log takes one number for {name}.") from error
+            earlier = self.curves.points.get(name)
+            following = max(before, earlier[-1][0] + 1 if earlier else 0)
+            with self.untimed():
+                self.curves.add(name, before + self._step if self._step else following, value)
 
     def report_parameters(self, *, trainable: int, total: int) -> None:
         """Record the counts. `total` has every weight that prediction needs, the encoder's too."""
@@ -186,7 +192,7 @@ class Context:
             with self.untimed():
                 path = self._checkpoints / f"loop-{number}.pt"
                 checkpoint = self.checkpoint_type(path, state, self.device)
-                done, seconds = checkpoint.restore()
+                done, seconds = checkpoint.restore(self.curves)
         start = self.clock.now()
         self.clock.add(seconds)
         capped = False
@@ -194,16 +200,18 @@ class Context:
             with progress_bar("training", last, done) as advance:
                 for step in range(done, last):
                     seed_everything(self.seed, number, step)
-                    done = step + 1
+                    self._step = done = step + 1
                     yield step
-                    advance(1)
+                    advance(1, self.curves.latest())
                     if checkpoint and checkpoint.is_due(done, last):
                         seconds = self.clock.now() - start
                         with self.untimed():
-                            checkpoint.save(done, seconds, self._on_save)
+                            self._on_save()
+                            checkpoint.save(done, seconds, self.curves)
             capped = last < planned
             seed_everything(self.seed, number, last)
         finally:
+            self._step = None
             if done:
                 epochs_done = done / steps_per_epoch
                 loops.append(

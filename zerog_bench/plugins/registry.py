@@ -14,6 +14,7 @@ from zerog_bench.errors import UsageError, unknown
 from zerog_bench.graphs.io.downloads import Download
 from zerog_bench.identity.watching import note_modules, reads_of
 from zerog_bench.plugins import hooks
+from zerog_bench.plugins.failures import described
 from zerog_bench.plugins.single_file import check_neighbours, new_module, run_file
 from zerog_bench.plugins.specs import (
     DatasetSpec,
@@ -25,7 +26,6 @@ from zerog_bench.plugins.specs import (
     TransformSpec,
 )
 from zerog_bench.results.record import Metric
-from zerog_bench.system.secrets import redact
 from zerog_bench.version import BUILT_IN, PROJECT
 
 log = logging.getLogger(__name__)
@@ -181,8 +181,7 @@ def _check(spec: Spec) -> None:
 
 
 def _report(plugin: str, error: BaseException) -> None:
-    cause = redact(f"{type(error).__name__}: {error}")
-    log.warning("The plugin %s failed to load and is left out. %s", plugin, cause)
+    log.warning("The plugin %s failed to load and is left out. %s", plugin, described(error))
 
 
 @cache

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict
 
@@ -28,6 +28,9 @@ class Settings(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    by_graph: ClassVar[tuple[str, ...]] = ()
+    """The fields whose keys are names of graphs. An unknown name there is refused."""
 
 
 class Method(Protocol):
@@ -71,7 +74,7 @@ class MethodSpec:
     has_parameters: bool = True
     """False where the size of the model is unknown, as behind an API."""
     pretrained_on: tuple[str, ...] = ()
-    """Names of the graphs that it has already seen. They are skipped as targets."""
+    """What it has already seen, which tables print. Graphs so named are skipped as targets."""
     developed_on: tuple[str, ...] = ()
     """Names of the graphs that its settings were chosen on. Tables mark those scores."""
     fixed: Mapping[str, Any] = field(default_factory=dict)

@@ -11,9 +11,9 @@ import pandas as pd
 
 from zerog_bench.identity.fingerprint import live_mark
 from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER
-from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.suite import as_list
-from zerog_bench.prediction.fits import FitRequest, explaining_failures, fit_method, load_fit
+from zerog_bench.planning.catalog import GraphRef
+from zerog_bench.planning.request import Request
+from zerog_bench.prediction.fits import explaining_failures, fitted, one_graph_request
 from zerog_bench.tasks.answers import class_scores
 
 log = logging.getLogger(__name__)
@@ -53,34 +53,16 @@ def predict(
     Returns:
         A row for each node: `id`, `prediction`, `score`, `runner_up` and `runner_up_score`.
     """
-    request = FitRequest(
-        method=method,
-        sources=as_list(sources),
-        settings=settings or {},
-        seed=seed,
-        device=device,
-        precision=precision,
-        live=live_mark(reuse),
-    )
-    return classify(graph, request, Catalog(data_dir), fit, allow_old_fit)
+    return classify(one_graph_request(locals(), live=live_mark(reuse)), fit, allow_old_fit)
 
 
-def classify(
-    graph: GraphRef,
-    request: FitRequest,
-    catalog: Catalog,
-    fit: str | Path | None,
-    allow_old_fit: bool,
-) -> pd.DataFrame:
+def classify(request: Request, fit: str | Path | None, allow_old_fit: bool) -> pd.DataFrame:
     """The work of `predict`, for Python and the command alike."""
-    stored = catalog.stored(catalog.add(graph))
-    folder = Path(fit).expanduser().absolute() if fit else None
+    keep = Path(fit).expanduser().absolute() if fit and request.sources else None
+    request = replace(request, fit=fit, seeds=()) if fit and not keep else _with_defaults(request)
     with explaining_failures():
-        if folder and not request.sources:
-            run = load_fit(folder, request, catalog, stored, allow_old_fit)
-        else:
-            run = fit_method(_with_defaults(request), catalog, stored, folder)
-        target = run.readable(catalog.graph(stored.name).as_target())
+        run, graph = fitted(request, keep, allow_old_fit)
+        target = run.readable(graph.as_target())
         scores = class_scores(run.predict(target).result, target, run.spec.may_abstain)
 
     # Any answer is made up where all classes tie, or where the method has nothing to go by.
@@ -109,9 +91,9 @@ def classify(
     return pd.DataFrame(columns)
 
 
-def _with_defaults(request: FitRequest) -> FitRequest:
-    method = request.method or (DEFAULT_WITH_SOURCES if request.sources else DEFAULT_METHOD)
+def _with_defaults(request: Request) -> Request:
+    (method,) = request.methods or [DEFAULT_WITH_SOURCES if request.sources else DEFAULT_METHOD]
     settings = dict(request.settings)
     if method == "attune" and settings.keys().isdisjoint(["encoder", "attune.encoder"]):
         settings["attune.encoder"] = ATTUNE_ENCODERS
-    return replace(request, method=method, settings=settings)
+    return replace(request, methods=[method], settings=settings)

@@ -1,139 +1,139 @@
-"""A fitted method outside a sweep, for `predict` and `tsne`: trained once, saved and reused."""
+"""A fitted method outside a sweep: for `predict`, `tsne` and notebooks."""
 
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from zerog_bench.errors import Inapplicable, Unavailable, UsageError
-from zerog_bench.execution.method import Checkpoints, MethodRun, described
+from zerog_bench.execution.fits import fit_once, known_changes
+from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.execution.task import answering_call
 from zerog_bench.graphs.types import Graph
-from zerog_bench.identity.comparison import Certainty, describe
-from zerog_bench.identity.fingerprint import Fingerprint
-from zerog_bench.models.encoder.model_files import (
-    DEFAULT_ENCODER,
-    EncoderFiles,
-    one_spelling,
-)
-from zerog_bench.planning.catalog import Catalog, GraphRef, StoredGraph
-from zerog_bench.planning.checks import SplitChecks
-from zerog_bench.planning.fingerprints import input_digests, planned_fingerprint
-from zerog_bench.planning.language_models import find_replies
+from zerog_bench.identity.comparison import describe
+from zerog_bench.planning.catalog import Catalog
+from zerog_bench.planning.cells import resolve_suite
+from zerog_bench.planning.grids import candidates
+from zerog_bench.planning.planned import PlannedCell
+from zerog_bench.planning.preparation import prepare_cells
 from zerog_bench.planning.request import Request
-from zerog_bench.planning.settings import (
-    MethodConfig,
-    Overrides,
-    as_json,
-    changed_settings,
-    check_per_source,
-    training_settings,
-)
-from zerog_bench.planning.suite import Suite
+from zerog_bench.planning.saved_fits import check_saved_fit, other_training
+from zerog_bench.planning.settings import Overrides, as_json
+from zerog_bench.plugins.failures import described
 from zerog_bench.plugins.registry import registry
-from zerog_bench.plugins.specs import MethodSpec
-from zerog_bench.prediction.saved import FitMetadata, read_metadata, write_metadata
-from zerog_bench.results.record import DEFAULT_TASK
-from zerog_bench.system.files import atomic, cache_dir, digest, is_taken, move_aside, slug
-from zerog_bench.system.hardware import Hardware
+from zerog_bench.results.saved_fit import SavedFit
+from zerog_bench.results.store import Store
+from zerog_bench.system.files import atomic, cache_dir, is_taken, move_aside
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FitRequest:
-    """The arguments of `predict` and `tsne` that decide the fit."""
+def load_fit(
+    fit: str | Path,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    data_dir: str | Path | None = None,
+    device: str = "auto",
+    precision: str = "auto",
+) -> Any:
+    """Load a saved fit, to look into it. Its method must be registered, and runs today's code.
 
-    method: str | None
-    """None for the command's default, or for a kept fit, which names its own."""
-    sources: Sequence[GraphRef]
-    settings: Mapping[str, Any]
-    seed: int
-    device: str
-    precision: str
-    live: str | None = None
-    """For a call from Python, its `live_mark`."""
+    Args:
+        fit: A folder in a results folder's `fits/`, or one that `predict --fit` kept.
+        settings: Those that only prediction reads, such as `{"zerog.predict_rounds": 2}`.
+        data_dir, device, precision: As in `run`.
 
-    def hardware(self) -> Hardware:
-        return Request(device=self.device, precision=self.precision).hardware[0].resolved()
-
-
-def fit_method(
-    request: FitRequest, catalog: Catalog, target: StoredGraph, keep: Path | None = None
-) -> MethodRun:
-    """The fitted method. One that has `save` and `load` is cached, and also put in `keep`."""
-    spec = _zero_shot(request.method or "")
-    if request.sources and not spec.uses_sources:
-        raise UsageError(f"{spec.name} learns from no source: leave --source out, or use zerog.")
-    if request.seed < 0:
-        raise UsageError("The seed must not be negative.")
-    overrides = Overrides(request.settings, catalog.data_dir)
-    overrides.warn_if_unused([spec.name])
-    config = overrides.configure(spec, overrides.apply(Suite()), {})
-    names = sorted({catalog.add(source) for source in request.sources})
-    check_per_source(config.settings, catalog.names())
-    files = config.encoder_files()
+    Returns:
+        The method's own object. What you pass to its `predict` is not checked for leaks.
+    """
+    request = Request.of(locals(), is_scored=False)
+    suite, saved = resolve_suite(request), request.saved_fit
+    assert saved is not None
+    ((config,),) = candidates(suite.methods[0], suite, Overrides(settings, data_dir))
     config.fetch_declared_files()
-    sources, inputs = {name: catalog.stored(name).digest for name in names}, input_digests(config)
-    graphs = [catalog.graph(name) for name in names]
-    _check_graphs(catalog, spec, target, names, files)
-    metadata = FitMetadata(
-        method=spec.name,
-        settings=as_json(config.settings),
-        encoder=config.encoder,
-        encoder_revision=files and files.joint_revision(config.max_tokens),
-        max_tokens=config.max_tokens,
-        prefix=config.prefix,
-        seed=request.seed,
-        sources=sources,
-    )
-    replies = find_replies(config, target.name, catalog)
-    run = MethodRun(config, files, metadata.seed, request.hardware(), replies=replies)
-    answering_call(registry().tasks[DEFAULT_TASK], run)
-    if not (sources and hasattr(run.implementation, "save")):
-        if keep:
-            raise UsageError(
-                f"--fit has nothing to keep: {spec.name} saves no fit to sources here."
-            )
-        run.fit(graphs)
-        return run
+    check_saved_fit(saved, config, encoder := config.encoder_files())
+    run = MethodRun(config, encoder, saved.seed, request.hardware[0].resolved())
+    run.load(saved.folder)
+    return run.method
 
-    planned = planned_fingerprint(config, sources, files, inputs, live=request.live)
-    training = training_settings(spec, changed_settings(spec, config.settings))
-    inputs_and_code = planned.identity(), run.context.hardware.precision, bool(planned.live)
-    key = digest([training, config.max_tokens, config.prefix, request.seed, *inputs_and_code])
-    cached = cache_dir() / "fits" / f"{slug(spec.name)}-{key}"
-    cached.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(cached.with_suffix(".lock")):
-        kept = read_metadata(keep) if keep and is_taken(keep) else None
-        if keep and kept:
-            if not kept.is_like(metadata, config):
-                raise UsageError(
-                    f"{keep} holds a fit with another method, sources or settings. To use it, "
-                    "leave those options out; to train anew, name another folder."
-                )
-            if not (changes := kept.changes(config, planned)):
-                run.load(keep)
-                return run
-            log.warning("%s is out of date (%s), and is trained again.", keep, describe(changes))
-        if reusable := _reusable(cached, config, planned):
-            log.info("Reusing the fit in %s", cached)
-            metadata.fingerprint = reusable.fingerprint
-            run.load(cached)
-        else:
-            _train_and_save(run, graphs, metadata, planned, cached)
-        if keep:
-            with atomic(keep) as scratch:
-                shutil.copytree(cached, scratch)
-                write_metadata(metadata, scratch)
-                if kept:
-                    log.warning("The earlier fit is now %s.", move_aside(keep, "-old-"))
-    return run
+
+def one_graph_request(arguments: Mapping[str, Any], live: str | None = None) -> Request:
+    """The request in the `locals()` of `predict` or `tsne`, whose `fit` may mean one to keep."""
+    graph, method, seed = (arguments[name] for name in ("graph", "method", "seed"))
+    own = {"targets": graph, "methods": method, "seeds": seed, "fit": None, "out": None}
+    return Request.of(arguments, **own, is_scored=False, live=live)
+
+
+def fitted(
+    request: Request, keep: Path | None = None, allow_old_fit: bool = False
+) -> tuple[MethodRun, Graph]:
+    """The request's one method, ready to predict, and its one target. `keep` gets its fit."""
+    for spec in map(registry().methods.__getitem__, request.methods):
+        if spec.semi_supervised:
+            raise UsageError(f"{spec.name} needs labels of the target. Choose a zero-shot method.")
+        if request.sources and not spec.uses_sources:
+            raise UsageError(
+                f"{spec.name} learns from no source: leave --source out, or use zerog."
+            )
+    catalog = Catalog(request.data_dir)
+    (planned,) = prepare_cells(request, catalog)
+    if planned.inapplicable:
+        raise UsageError(planned.inapplicable)
+    if planned.unavailable:
+        raise Unavailable(planned.unavailable)
+    if (changes := known_changes(planned)) and not allow_old_fit:
+        raise UsageError(
+            f"The fit in {request.fit} is out of date, after a change in {describe(changes)}. "
+            "Train it again by naming its sources and settings, or add --allow-old-fit."
+        )
+    if planned.saved_fit and planned.saved_fit.fingerprint is None:
+        log.warning("This fit is from an earlier release, which did not record its code.")
+    run = MethodRun.of(planned, request.hardware[0].resolved())
+    answering_call(planned.task.spec, run)
+    if keep and not run.can_save:
+        raise UsageError(f"--fit has nothing to keep: {run.spec.name} has no save and load.")
+    if keep and is_taken(keep) and _holds(SavedFit.read(keep), planned):
+        run.load(keep)
+    else:
+        _fit(run, planned, request, keep)
+    run.check_fits_read()
+    return run, catalog.graph(planned.cell.target)
+
+
+def _holds(kept: SavedFit, planned: PlannedCell) -> bool:
+    """Whether a kept fit is current. One that another training was asked for is refused."""
+    made = planned.fit_fingerprint
+    if (
+        (kept.method, kept.seed) != (planned.cell.method, planned.fit_seed)
+        or kept.encoder_revision != made.encoder
+        or (kept.fingerprint.data if kept.fingerprint else kept.sources) != made.data
+        or other_training(kept, planned.config)
+    ):
+        raise UsageError(
+            f"{kept.folder} holds a fit with another method, sources or settings. To use it, "
+            "leave those options out; to train anew, name another folder."
+        )
+    if changes := planned.fit_changes(kept):
+        log.warning("%s is out of date (%s), and is trained again.", kept.folder, describe(changes))
+    return not changes
+
+
+def _fit(run: MethodRun, planned: PlannedCell, request: Request, keep: Path | None) -> None:
+    """Fit the method as `run` does, with the cache as its results folder."""
+    folder = cache_dir() / "checkpoints" / planned.fit_name
+    checkpoints = Checkpoints(folder, planned.fit_fingerprint)
+    _, fit = fit_once(run, planned, Store(cache_dir()), checkpoints, request.other_stores)
+    shutil.rmtree(folder, ignore_errors=True)
+    if keep and fit is None:
+        raise UsageError(f"--fit has nothing to keep, since {run.spec.name} saved no fit.")
+    if keep and fit:
+        with atomic(keep) as scratch:
+            shutil.copytree(fit.folder, scratch)
+            fit.model_copy(update={"settings": as_json(planned.config.settings)}).write(scratch)
+            if is_taken(keep):
+                log.warning("The earlier fit is now %s.", move_aside(keep, "-old-"))
 
 
 @contextmanager
@@ -147,110 +147,3 @@ def explaining_failures() -> Iterator[None]:
         raise UsageError(str(error)) from error
     except (Exception, SystemExit) as error:
         raise UsageError(f"The method failed. {described(error)}") from error
-
-
-def _check_graphs(
-    catalog: Catalog,
-    spec: MethodSpec,
-    target: StoredGraph,
-    sources: Sequence[str],
-    encoder: EncoderFiles | None,
-) -> None:
-    checks = SplitChecks(catalog)
-    checks.check_meaning(spec, registry().tasks[DEFAULT_TASK], target.name, sources, encoder)
-    checks.shared(target.name, sources)
-
-
-def _reusable(cached: Path, config: MethodConfig, planned: Fingerprint) -> FitMetadata | None:
-    """A cached fit's metadata. A fit that is damaged or out of date is deleted."""
-    if not cached.exists():
-        return None
-    try:
-        metadata = read_metadata(cached)
-        if not (changes := metadata.changes(config, planned)):
-            return metadata
-        log.info("The cached fit is out of date (%s), and is trained again.", describe(changes))
-    except UsageError:
-        log.warning("The cached fit %s is damaged, and is trained again.", cached)
-    shutil.rmtree(cached)
-    return None
-
-
-def load_fit(
-    folder: Path,
-    request: FitRequest,
-    catalog: Catalog,
-    target: StoredGraph,
-    allow_old: bool = False,
-) -> MethodRun:
-    """The fit that `--fit` kept, with the method, settings and encoder that it was made with."""
-    metadata = read_metadata(folder)
-    spec = _zero_shot(metadata.method)
-    overrides = Overrides(request.settings, catalog.data_dir)
-    suite = overrides.apply(
-        Suite(
-            encoder=metadata.encoder or DEFAULT_ENCODER,
-            max_tokens=metadata.max_tokens,
-            prefix=metadata.prefix,
-        )
-    )
-    config = overrides.configure(spec, suite, metadata.settings)
-    asked = {
-        "method": request.method or spec.name,
-        "settings": as_json(config.settings),
-        "max_tokens": config.max_tokens,
-        "prefix": config.prefix,
-    }
-    spellings = {name and one_spelling(name) for name in (config.encoder, metadata.encoder)}
-    if len(spellings) > 1 or not metadata.is_like(metadata.model_copy(update=asked), config):
-        raise UsageError(f"{folder} brings its own method and training settings: leave those out.")
-    files = config.encoder_files()
-    if (files and files.joint_revision(config.max_tokens)) != metadata.encoder_revision:
-        raise UsageError(
-            f"The encoder '{metadata.encoder}' has changed since {folder} was fitted, or the fit "
-            "was made with another trust_remote_code."
-        )
-    config.fetch_declared_files()
-    planned = planned_fingerprint(config, metadata.sources, files, input_digests(config))
-    # The user has named this fit, and may have copied it here without its inputs.
-    changes = [
-        change
-        for change in metadata.changes(config, planned)
-        if change.certainty is Certainty.CERTAIN or change.part == "code"
-    ]
-    if changes and not allow_old:
-        raise UsageError(
-            f"The fit in {folder} is out of date: {spec.name} has changed in {describe(changes)}. "
-            "Train it again by naming its sources and settings, or add --allow-old-fit."
-        )
-    _check_graphs(catalog, spec, target, (), files)
-    replies = find_replies(config, target.name, catalog)
-    run = MethodRun(config, files, metadata.seed, request.hardware(), replies=replies)
-    log.info("Using %s, fitted on %s", spec.name, ", ".join(metadata.sources))
-    run.load(folder)
-    return run
-
-
-def _zero_shot(name: str) -> MethodSpec:
-    spec = registry().methods[name]
-    if spec.semi_supervised:
-        raise UsageError(f"{name} needs labels of the target. Choose a zero-shot method.")
-    return spec
-
-
-def _train_and_save(
-    run: MethodRun,
-    sources: Sequence[Graph],
-    metadata: FitMetadata,
-    planned: Fingerprint,
-    folder: Path,
-) -> None:
-    checkpoints = folder.with_suffix(".checkpoints")
-    run.fit(sources, Checkpoints(checkpoints, planned))
-    metadata.fingerprint = run.completed(planned).with_precision(run.context.hardware.precision)
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        run.method.save(scratch)
-        write_metadata(metadata, scratch)
-    shutil.rmtree(checkpoints, ignore_errors=True)
-    log.info("The fit is saved in %s", folder)

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.types import UNLABELLED, Graph
 from zerog_bench.identity.fingerprint import live_mark
-from zerog_bench.planning.catalog import Catalog, GraphRef
-from zerog_bench.planning.suite import as_list
+from zerog_bench.planning.catalog import GraphRef
+from zerog_bench.planning.request import Request
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import resolve
-from zerog_bench.prediction.fits import FitRequest, explaining_failures, fit_method
+from zerog_bench.prediction.fits import explaining_failures, fitted, one_graph_request
 from zerog_bench.system.files import atomic
 from zerog_bench.tasks.answers import as_numpy
 
@@ -47,35 +47,23 @@ def tsne(
     Returns:
         The paths of the PDF and the PNG.
     """
-    request = FitRequest(
-        method=method,
-        sources=as_list(sources),
-        settings=settings or {},
-        seed=seed,
-        device=device,
-        precision=precision,
-        live=live_mark(reuse),
-    )
-    return draw_projection(graph, Path(out), request, Catalog(data_dir))
+    return draw_projection(one_graph_request(locals(), live_mark(reuse)), Path(out))
 
 
-def draw_projection(
-    graph: GraphRef, out: Path, request: FitRequest, catalog: Catalog
-) -> list[Path]:
+def draw_projection(request: Request, out: Path) -> list[Path]:
     """The work of `tsne`, for Python and the command alike."""
-    spec = registry().methods[request.method or ("zerog" if request.sources else "zerog-untrained")]
+    (method,) = request.methods or ["zerog" if request.sources else "zerog-untrained"]
+    spec, (seed,) = registry().methods[method], request.seeds
     if not (spec.uses_encoder and hasattr(resolve(spec.implementation), "embed")):
-        raise UsageError(f"{spec.name} has no embed(target) that gives node and class vectors.")
-    stored, seed = catalog.stored(catalog.add(graph)), request.seed
-    labelled, name = catalog.graph(stored.name), spec.display_name or spec.name
-    shown = np.sort(np.random.default_rng(seed).permutation(labelled.num_nodes)[:_MOST_NODES])
+        raise UsageError(f"{method} has no embed(target) that gives node and class vectors.")
     with explaining_failures():
-        run = fit_method(replace(request, method=spec.name), catalog, stored)
+        run, labelled = fitted(replace(request, methods=[method]))
+        shown = np.sort(np.random.default_rng(seed).permutation(labelled.num_nodes)[:_MOST_NODES])
         target, embed = run.readable(labelled.as_target()), run.context.encoder.embed
         plain = [embed(texts, pooling="first") for texts in (target.texts, target.class_texts)]
         panels = {
             "Encoder alone": _project(plain, shown, seed),
-            f"With {name}": _project(run.method.embed(target), shown, seed),
+            f"With {spec.display_name or method}": _project(run.method.embed(target), shown, seed),
         }
     return _draw(panels, labelled, shown, out.expanduser())
 

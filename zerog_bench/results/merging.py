@@ -80,7 +80,9 @@ def differing_inputs(records: Iterable[Record]) -> list[Difference]:
 def outputs_by_method(records: Iterable[Record]) -> dict[str, tuple[str, ...]]:
     """The files that each method wrote in any of its cells."""
     return {
-        method: tuple({name for r in own if r.fingerprint for name in r.fingerprint.written})
+        method: tuple(
+            {name for r in own if r.fingerprint and r.scores for name in r.fingerprint.written}
+        )
         for method, own in grouped(records, lambda record: record.cell.method).items()
     }
 

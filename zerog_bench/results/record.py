@@ -23,6 +23,8 @@ DEFAULT_TASK = "zero-shot"
 Scope = Literal["test", "all"]
 """Which nodes are scored: the test nodes, or all labelled nodes."""
 SplitKind = Literal["in-domain", "cross-domain"]
+Curve = list[tuple[int, float | None]]
+"""Steps with their values. A value that was not finite is None."""
 
 
 class _Part(BaseModel):
@@ -65,6 +67,10 @@ class Cell(_Part):
     """The values among which the sources choose. `settings` has the first of each."""
     saved_fit: tuple[str, ...] = ()
     """The sources of the fit that `run --fit` scored. `sources` is then empty."""
+
+    @property
+    def graphs(self) -> tuple[str, ...]:
+        return (self.target, *self.sources)
 
     @property
     def open_choices(self) -> dict[str, str]:
@@ -274,6 +280,7 @@ class Selection(_Part):
 
     chosen: dict[str, Any]
     trials: tuple[Trial, ...]
+    """Empty for an ablation, which takes the choice of its parent."""
     seconds: float
     """As they passed during the trials, with no charge for cached embeddings."""
 
@@ -307,8 +314,8 @@ class Record(_Part):
     fit_seconds: float | None = None
     predict_seconds: float | None = None
     training: Training | None = None
-    curves: dict[str, list[tuple[int, float | None]]] = {}
-    """What the method logged, as steps and values. A long curve is averaged over runs of steps."""
+    curves: dict[str, Curve] = {}
+    """What the method logged. A long curve is averaged over runs of steps."""
     fit: str | None = None
     """The folder within `fits/` that holds the fitted method, if it was saved."""
     selection: Selection | None = None

@@ -1,4 +1,4 @@
-"""A results folder: one record for each cell, with its predictions and scores beside it."""
+"""A results folder: a record for each cell, with its predictions and scores, and the saved fits."""
 
 import json
 import logging
@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from zerog_bench.results.migration import migrated
 from zerog_bench.results.record import Cell, Record
-from zerog_bench.system.files import digest, stamp_of, write_text
+from zerog_bench.system.files import digest, move_aside, stamp_of, write_text
 
 log = logging.getLogger(__name__)
 
@@ -92,7 +92,7 @@ class Store:
         """Set a cell's results aside for good: `restore` no longer finds them."""
         self.set_aside(cell)
         for path in list((self.folder / "replaced").glob(f"*.{cell.key}.*")):
-            _move(path, path.parent / "before-rerun" / path.name)
+            _move(path, self.discarded / path.name)
 
     def restore(self, cell: Cell, holds: Callable[[Record], bool]) -> Record | None:
         """Bring back the newest result that was set aside and that `holds` accepts, if any."""
@@ -105,6 +105,31 @@ class Store:
                         _move(path.with_suffix(destination.suffix), destination)
                     return record
         return None
+
+    def fit_folder(self, name: str) -> Path:
+        return self.folder / "fits" / name
+
+    def earlier_fits(self, name: str) -> list[Path]:
+        """The fits of this name that were set aside, and may hold again."""
+        return sorted((self.folder / "replaced").glob(f"{name}-*"))
+
+    def set_aside_fit(self, name: str) -> None:
+        """Make room for a fit. The earlier one may have taken days, so it is never deleted."""
+        if self.fit_folder(name).exists():
+            _move(self.fit_folder(name), moved := self.folder / "replaced" / name)
+            move_aside(moved, "-")
+
+    def discard_fit(self, name: str) -> None:
+        """Set a fit aside for good: `earlier_fits` no longer finds it."""
+        self.set_aside_fit(name)
+        self.discarded.mkdir(parents=True, exist_ok=True)
+        for path in self.earlier_fits(name):
+            move_aside(path.rename(self.discarded / name), "-")
+
+    @property
+    def discarded(self) -> Path:
+        """The folder of what `--rerun` has replaced."""
+        return self.folder / "replaced" / "before-rerun"
 
 
 def _move(source: Path, destination: Path) -> None:

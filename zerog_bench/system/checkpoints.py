@@ -6,7 +6,7 @@ import os
 import time
 import zipfile
 from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from contextlib import AbstractContextManager
 from itertools import zip_longest
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from zerog_bench.errors import UsageError
+from zerog_bench.system.curves import Curves
 from zerog_bench.system.files import atomic
 
 log = logging.getLogger(__name__)
@@ -31,13 +32,13 @@ class Checkpoint:
             if not hasattr(part, "state_dict"):
                 _serialised(name, part)
 
-    def restore(self) -> tuple[int, float]:
-        """Load the state; return the steps that it has behind it, and their seconds."""
+    def restore(self, curves: Curves) -> tuple[int, float]:
+        """Load the state and the curves. Return the steps behind them, and their seconds."""
         if not self._path.exists():
             return 0, 0.0
         try:
             with zipfile.ZipFile(self._path) as archive:  # Unlike torch.load, it has checksums.
-                (steps, seconds), names, *parts = (
+                (steps, seconds, points), names, *parts = (
                     self._loaded(archive.read(entry)) for entry in archive.infolist()
                 )
         except (zipfile.BadZipFile, RuntimeError, OSError, ValueError, EOFError):
@@ -49,16 +50,16 @@ class Checkpoint:
                 part.load_state_dict(saved)
             elif (value := _restored(part, saved)) is not part or name not in self._state:
                 self._state[name] = value  # type: ignore[index]
+        curves.restore(points)
         log.info("Resuming from the checkpoint after step %d.", steps)
         return steps, seconds
 
     def is_due(self, steps: int, last: int) -> bool:
         return steps == last or time.monotonic() - self._saved >= self._interval
 
-    def save(self, steps: int, seconds: float, before: Callable[[], None]) -> None:
-        """Write the state, after calling `before` to write what it must not be without."""
-        before()
-        parts = [("progress", (steps, seconds)), ("names", list(self._state)), *self._state.items()]
+    def save(self, steps: int, seconds: float, curves: Curves) -> None:
+        progress = steps, seconds, curves.points
+        parts = [("progress", progress), ("names", list(self._state)), *self._state.items()]
         with atomic(self._path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             for number, (name, part) in enumerate(parts):
                 archive.writestr(str(number), _serialised(name, part))

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
 
 import psutil
 
@@ -38,32 +37,36 @@ class Clock:
 
 
 class PeakMemory:
-    """The most that the device's memory in use rose above its level on entry.
-
-    A cell's peak covers the fit and its own prediction, and no other cell's prediction.
-    """
+    """How far the device's memory in use rose, within one block, above its level at the first."""
 
     def __init__(self, hardware: Hardware) -> None:
         self._hardware = hardware
-        self._done = threading.Event()
         self._process = psutil.Process()
-        self._lock = threading.Lock()
-        self._fit_bytes = 0
+        self._floor: int | None = None
+        self._peak = 0
 
-    def __enter__(self) -> Self:
-        self._floor = self._reset()
-        if not self._hardware.is_cuda:
-            threading.Thread(target=self._watch, daemon=True).start()
-        return self
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        self._peak, done = self._reset(), threading.Event()
+        self._floor = self._peak if self._floor is None else self._floor
 
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
+        def watch() -> None:
+            while not (self._hardware.is_cuda or done.wait(0.05)):
+                self._read()
 
-    def end_fit(self) -> None:
-        self._fit_bytes = self.bytes()
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+        self._read()
 
-    def start_prediction(self) -> None:
-        self._reset()
+    @property
+    def bytes(self) -> int:
+        """The rise in the latest block."""
+        return max(self._peak - (self._floor or 0), 0)
 
     def _reset(self) -> int:
         """Release what is no longer used, forget the peak, and return the bytes still in use."""
@@ -78,20 +81,12 @@ class PeakMemory:
         if platform.libc_ver()[0] == "glibc":
             # Pages that were freed earlier would otherwise serve the next work unseen.
             ctypes.CDLL(None).malloc_trim(0)
-        with self._lock:
-            self._peak: int = self._process.memory_info().rss
-            return self._peak
+        return int(self._process.memory_info().rss)
 
-    def _watch(self) -> None:
-        while not self._done.wait(0.05):
-            self.bytes()
-
-    def bytes(self) -> int:
+    def _read(self) -> None:
         if self._hardware.is_cuda:
             import torch
 
-            peak = torch.cuda.max_memory_allocated(self._hardware.device)
+            self._peak = torch.cuda.max_memory_allocated(self._hardware.device)
         else:
-            with self._lock:
-                peak = self._peak = max(self._peak, self._process.memory_info().rss)
-        return max(peak - self._floor, self._fit_bytes)
+            self._peak = max(self._peak, self._process.memory_info().rss)

@@ -1,0 +1,120 @@
+"""Trains a method on its sources once: the fit is saved, and serves for as long as it holds."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock
+
+from zerog_bench.errors import UsageError
+from zerog_bench.execution.method import Checkpoints, MethodRun
+from zerog_bench.graphs.sketch import Sketch
+from zerog_bench.graphs.types import Graph
+from zerog_bench.identity.comparison import Certainty, Difference, describe
+from zerog_bench.planning.planned import PlannedCell
+from zerog_bench.planning.settings import as_json, training_settings
+from zerog_bench.plugins.failures import described
+from zerog_bench.results.saved_fit import SKETCHES, Reports, SavedFit
+from zerog_bench.results.store import Store
+from zerog_bench.system.files import atomic, relative
+
+log = logging.getLogger(__name__)
+
+
+def fit_once(
+    run: MethodRun,
+    planned: PlannedCell,
+    store: Store,
+    checkpoints: Checkpoints,
+    others: Sequence[Store] = (),
+) -> tuple[Reports, SavedFit | None]:
+    """Make `run` ready to predict. Return what its fit reported, and that fit if `store` has it.
+
+    A fit that holds is taken from `store`, or else copied there from one of the `others`.
+    """
+    if fit := planned.saved_fit:
+        log.info("Using %s, fitted on %s", fit.method, ", ".join(fit.sources))
+        loading = run.load(fit.folder)
+        return fit.reports or loading, None
+    names = planned.cell.sources if run.spec.uses_sources else ()
+    if not (names and run.can_save):
+        return run.fit([planned.graphs[name].read() for name in names], checkpoints), None
+    folder = store.fit_folder(planned.fit_name)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_name(f".{folder.name}.lock")):
+        if fit := _reusable(planned, store, others):
+            log.info("  Reusing the fit in %s", relative(folder))
+            run.earlier += [fit.fingerprint] if fit.fingerprint else []
+            loading = run.load(fit.folder)
+            return fit.reports or loading, fit
+        sources = [planned.graphs[name].read() for name in names]
+        reports = run.fit(sources, checkpoints)
+        run.check_fits_read()
+        try:
+            with atomic(folder) as scratch:
+                _save(run, planned, sources, reports, scratch)
+                store.set_aside_fit(folder.name)
+        except Exception as error:  # A fit that may have taken days can still be scored.
+            log.warning("The fit of %s is not saved. %s", run.spec.name, described(error))
+            return reports, None
+        log.info("  The fit is saved in %s", relative(folder))
+        return reports, SavedFit.read(folder, check=False)
+
+
+def known_changes(planned: PlannedCell) -> list[Difference]:
+    """What has changed since the fit of `--fit`, which may have come without its inputs."""
+    changes = planned.fit_changes(planned.saved_fit) if planned.saved_fit else []
+    known = [one for one in changes if one.certainty is Certainty.CERTAIN or one.part == "code"]
+    return [one for one in known if one.part != "precision"]
+
+
+def _reusable(planned: PlannedCell, store: Store, others: Sequence[Store]) -> SavedFit | None:
+    """The fit in its folder of `store`, after bringing one there that holds, if there is any."""
+    name = planned.fit_name
+    own = store.fit_folder(name)
+    places = [own, *store.earlier_fits(name), *(other.fit_folder(name) for other in others)]
+    for place in filter(Path.exists, places):
+        try:
+            fit = SavedFit.read(place)
+        except UsageError:
+            log.warning("The fit in %s is damaged, and is not used.", relative(place))
+            continue
+        # A record counts the calls of its fit, so that fit is made again, from the cached replies.
+        if (changes := planned.fit_changes(fit)) or fit.asked_language_model:
+            if changes and place == own:
+                log.info("  The saved fit is out of date (%s).", describe(changes))
+            continue
+        if place != own:
+            with atomic(own) as scratch:
+                shutil.copytree(place, scratch)
+                store.set_aside_fit(name)
+        return fit.model_copy(update={"folder": own})
+    return None
+
+
+def _save(
+    run: MethodRun, planned: PlannedCell, sources: Sequence[Graph], reports: Reports, folder: Path
+) -> None:
+    config, made = planned.config, run.completed(planned.fit_fingerprint)
+    run.save(folder)
+    earlier: dict[str, str] = {}
+    for fit in planned.loaded_fits:  # A fit that started from another has seen its sources too.
+        earlier |= fit.sources
+        if (fit.folder / SKETCHES).exists():
+            shutil.copytree(fit.folder / SKETCHES, folder / SKETCHES, dirs_exist_ok=True)
+    for graph in sources:
+        Sketch.of(graph).write(folder / SKETCHES / made.data[graph.name])
+    SavedFit(
+        method=config.spec.name,
+        settings=training_settings(config.spec, as_json(config.settings)),
+        encoder=config.encoder,
+        encoder_revision=made.encoder,
+        max_tokens=config.max_tokens,
+        prefix=config.prefix,
+        seed=planned.fit_seed,
+        sources=earlier | made.data,
+        fingerprint=made,
+        reports=reports,
+        asked_language_model=bool(reports.usage.replies),
+    ).write(folder)
