@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import zerog_bench
+from zerog_bench.results.store import Store
 
 ROOT = Path(__file__).parents[1]
 RUN = "run --out out --source alpha --target beta"
@@ -82,6 +83,26 @@ def test_the_suite_of_your_own(cli):
     # Three seeds of zerog, of rank 8 and of four values of λ, which share zerog's fit.
     plan = zerog_bench.run("mine.toml", dry_run=True)
     assert (sum(plan.method == "zerog"), plan.fit.nunique()) == (3 * 6, 3 * 2)
+
+
+def test_the_notebook_example():
+    names = {}
+    exec(*blocks("fits.md", "python"), names)
+    graph, (record,) = names["graph"], Store(Path("demo")).records()
+    assert names["vectors"].shape == (graph.num_nodes, 384)
+    assert names["scores"].argmax(1).tolist() == record.predicted_classes().tolist()
+
+
+def test_the_outside_script_gets_its_row_by_the_command_and_from_python(cli):
+    Path("toy.toml").write_text('splits = [{ target = "beta", sources = ["alpha", "gamma"] }]')
+    script, from_python = blocks("outside-code.md", "python")
+    code = f"{script}\n{from_python}".replace('"open"', '"toy.toml"').replace("cora", "beta")
+    assert cli("data export toy.toml --target beta --out graphs").status == 0
+    exec(code.replace("arxiv2023", "alpha").replace("citeseer", "gamma"), {})
+    assert cli("score toy.toml answers --name Again").status == 0
+    results = zerog_bench.load_results("results/toy")
+    assert (sorted(results.method), results.accuracy.nunique()) == (["Again", "MyModel"], 1)
+    assert results.accuracy[0] > 80
 
 
 def test_the_python_example(capsys):

@@ -39,20 +39,33 @@ def test_the_guide_leads_to_a_paper_that_a_co_author_can_repeat(real_upstream, t
             text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        assert "Warning:" not in done.stderr
+        warnings = re.findall("Warning: .*", done.stderr)
+        assert all("so have no labels" in warning for warning in warnings), warnings
         return done.stderr
 
     *steps, (_, repeating) = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
     author.mkdir()
+    said = []
     for language, text in steps:
         if language == "sh":
-            shell(text, author)
+            said.append(shell(text, author))
         else:
             (author / text.split()[1]).write_text(text, encoding="utf-8")
+    three_commands, leak = said[1:3]
+    assert (three_commands.count("fit is saved"), three_commands.count("Reusing the fit")) == (1, 2)
+    assert "'amazon-toys', a source of the fit" in leak
+    results = zerog_bench.load_results(author / "first")
+    assert (set(results.target), len(results), results.fit.nunique()) == (
+        {"amazon-beauty", "webkb-texas"},
+        3,
+        1,
+    )
+    assert (author / "first" / "tables" / "curves.png").exists()
     log = (author / "paper.log").read_text("latin-1")
     assert "Output written on paper.pdf" in log
     assert not re.search("undefined|Overfull", log)
-    assert r"{\ours}" in (author / "tables" / "in-domain.tex").read_text()
+    table = (author / "tables" / "in-domain.tex").read_text()
+    assert all(row in table for row in (r"{\ours}", "TF-IDF", "ZeroG"))
 
     co_author.mkdir()
     shutil.move(author / "study.tar.gz", co_author)
@@ -60,4 +73,4 @@ def test_the_guide_leads_to_a_paper_that_a_co_author_can_repeat(real_upstream, t
     said = shell(repeating, co_author)
     assert re.findall(r"(\d) of 4 cells to run", said) == ["0", "4"]
     first, again = (zerog_bench.load_results(co_author / "results" / n) for n in ("study", "again"))
-    assert first[["settings", "accuracy"]].equals(again[["settings", "accuracy"]])
+    assert list(first.accuracy[first.method != "TF-IDF"]) == list(again.accuracy)

@@ -24,6 +24,7 @@ from zerog_bench.graphs.types import (
     Target,
     TextGraph,
 )
+from zerog_bench.outside.exchange import export_graphs, score
 from zerog_bench.planning.catalog import load_graph
 from zerog_bench.plugins.context import Context
 from zerog_bench.plugins.hooks import hookimpl
@@ -84,6 +85,7 @@ __all__ = [
     "build_tables",
     "check",
     "describe_graph",
+    "export_graphs",
     "graph_from_frames",
     "graph_from_pyg",
     "graph_to_pyg",
@@ -99,6 +101,7 @@ __all__ = [
     "read_pyg",
     "register",
     "run",
+    "score",
     "tsne",
     "write_graph",
 ]

@@ -214,3 +214,28 @@ def test_zerog_chooses_in_a_worker_as_it_would_run_alone(workdir, tiny_encoder):
     )
     assert (alone.accuracy.item(), alone.figures.item()) == (row.accuracy, row.figures)
     assert len(selection["trials"]) == 4
+
+
+@pytest.mark.parametrize("order", [("knack", "part"), ("part", "knack")])
+def test_an_ablation_takes_what_was_chosen_for_its_parent_and_nothing_is_chosen_twice(run, order):
+    declared = {"uses_encoder": False, "ablation_of": "knack", "fixed": {"mood": 7}}
+    zerog_bench.register(MethodSpec("part", Knack, KnackSettings, **declared))
+    trials = []
+    for method in order:
+        (row,) = run('good_on = ["", "alpha beta gamma"]', methods=method, reuse=True).itertuples()
+        assert (row.accuracy, json.loads(row.settings)["good_on"]) == (100, "alpha beta gamma")
+        trials.append(len(fits()) - 1)
+    assert trials == [4, 0]
+    changes = zerog_bench.build_tables("results/s")["ablations"].frame
+    assert changes.iloc[-1].dropna().tolist() == [0]
+
+
+def test_an_ablation_is_computed_again_when_its_parents_choice_may_differ(run):
+    declared = {"uses_encoder": False, "ablation_of": "knack"}
+    zerog_bench.register(MethodSpec("part", Knack, KnackSettings, **declared))
+    grid = 'good_on = ["", "alpha beta gamma"], mood = [{}]'
+    run(grid.format(1), methods="part", reuse=True)
+    run(grid.format(1), methods="part", reuse=True)
+    assert not fits()
+    run(grid.format("1, 2"), methods="part", reuse=True)
+    assert fits()

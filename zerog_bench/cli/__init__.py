@@ -22,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run.run)
+app.command()(run.score)
 app.command()(tables.tables)
 app.command("list")(listing.list_names)
 app.add_typer(data.app, name="data")

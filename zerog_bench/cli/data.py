@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from zerog_bench.cli.options import DataDir, GraphArgument, Plugins
+from zerog_bench.cli.options import DataDir, GraphArgument, Plugins, SuiteArgument, Targets
+from zerog_bench.outside.exchange import export_graphs
 from zerog_bench.errors import Unavailable
 from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.io.downloads import fetch_files
@@ -22,7 +23,7 @@ from zerog_bench.system.files import absolute
 
 log = logging.getLogger(__name__)
 
-app = typer.Typer(help="Inspect, import and download graphs.", no_args_is_help=True)
+app = typer.Typer(help="Inspect, import, export and download graphs.", no_args_is_help=True)
 
 
 @app.command()
@@ -124,3 +125,21 @@ def fetch(
             stderr.print(f"Error: {error}")
             missing = True
     raise typer.Exit(int(missing))
+
+
+@app.command()
+def export(
+    suite: SuiteArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a folder for each graph.")],
+    targets: Targets = None,
+    data_dir: DataDir = None,
+    plugins: Plugins = None,
+) -> None:
+    """Write a suite's graphs for other code, the targets without their labels."""
+    register(*plugins or ())
+    for target, splits in export_graphs(
+        suite, out, targets=targets or (), data_dir=data_dir
+    ).items():
+        print(
+            f"{out / target}: a target, from {' or '.join(map('+'.join, splits)) or 'no sources'}"
+        )

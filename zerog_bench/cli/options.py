@@ -12,6 +12,8 @@ def repeated(flag: str, about: str, metavar: str | None = None) -> Any:
 
 
 GraphArgument = Annotated[str, Argument(help="A dataset's name, or the path of a graph folder.")]
+SuiteArgument = Annotated[str, Argument(help="A suite's name, or its TOML file.")]
+Out = Annotated[Path | None, Option(help="The results folder. Default: results/SUITE.")]
 Assignments = Annotated[
     list[str] | None, repeated("--set", "Such as zerog.max_steps=20 or encoder=…", "KEY=VALUE")
 ]

@@ -1,5 +1,6 @@
-"""`zerog-bench run`."""
+"""`zerog-bench run` and `zerog-bench score`: the commands that add to a results folder."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,7 +29,9 @@ from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.reporting import write_report
-from zerog_bench.results.record import DEFAULT_TASK
+from zerog_bench.results.record import DEFAULT_TASK, Record
+from zerog_bench.outside.exchange import score_answers
+from zerog_bench.cli.options import Out, SuiteArgument
 from zerog_bench.system.console import stderr
 
 
@@ -38,7 +41,7 @@ def _cluster(about: str) -> Any:
 
 def run(
     suite: Annotated[str | None, Argument(help="A name or a TOML file. Default: quick.")] = None,
-    out: Annotated[Path | None, Option(help="The results folder. Default: results/SUITE.")] = None,
+    out: Out = None,
     methods: Annotated[list[str] | None, repeated("--method", "Run only these")] = None,
     targets: Targets = None,
     sources: Sources = None,
@@ -76,7 +79,7 @@ def run(
     memory_gb: Annotated[int | None, _cluster("For each fit. Default: the cluster's.")] = None,
     time: Annotated[int, _cluster("Minutes; a longer fit requeues and resumes.")] = Slurm.minutes,
 ) -> None:
-    """Run a suite's unfinished cells, then print its tables and write them to OUT/tables."""
+    """Run a suite's unfinished cells, print its main table, and write all to OUT/tables."""
     register(*plugins or ())
     settings, device = parse_assignments(assignments or ()), ",".join(devices or ["auto"])
     request = Request.of(locals(), settings=settings, device=device)
@@ -102,9 +105,7 @@ def run(
             "Interrupted. Finished cells are kept, and the same command goes on from here."
         )
         raise typer.Exit(130) from None
-    folder = request.store.folder
-    print(write_report(folder, leaderboard=request.joins_leaderboard))
-    stderr.print(f"Results are in {folder / 'results.csv'} and {folder / 'tables'}.")
+    _report(request, records)
     if missing := [record for record in records if record.status != "ok"]:
         failed = sum(record.status == "failed" for record in missing)
         stderr.print(
@@ -113,6 +114,32 @@ def run(
         )
     if not all(record.inapplicable for record in missing):
         raise typer.Exit(1)
+
+
+def score(
+    suite: SuiteArgument,
+    answers: Annotated[
+        Path, Argument(help="A folder of GRAPH.csv or GRAPH.SEED.csv, with id and prediction.")
+    ],
+    name: Annotated[str, Option(help="Of the row.")],
+    trained_on: Annotated[
+        list[str] | None, repeated("--trained-on", "What the model has seen", "TEXT")
+    ] = None,
+    out: Out = None,
+    data_dir: DataDir = None,
+    plugins: Plugins = None,
+) -> None:
+    """Score the answers of code that is no plugin, as a row of a results folder."""
+    register(*plugins or ())
+    request = Request.of(locals())
+    _report(request, score_answers(request, answers, name, trained_on or ()))
+
+
+def _report(request: Request, records: Sequence[Record]) -> None:
+    folder = request.store.folder
+    print(write_report(folder, leaderboard=request.joins_leaderboard, latest=records))
+    print(f"All the results: {folder / 'tables' / 'index.html'}")
+    stderr.print(f"To print the other tables: zerog-bench tables {shlex.quote(str(folder))}")
 
 
 def _format_plan(plan: pd.DataFrame) -> str:

@@ -158,12 +158,7 @@ def _predict(
         figures=fit.figures | own.figures,
         tokens_read=run.context.encoder.max_tokens if run.spec.uses_encoder else None,
     )
-    store.set_aside(cell)
-    if evaluation.predictions is not None:
-        write_text(store.predictions_path(cell), to_csv(evaluation.predictions))
-    if evaluation.raw_scores is not None:
-        with atomic(store.scores_path(cell)) as scratch, scratch.open("wb") as stream:
-            np.save(stream, evaluation.raw_scores.astype(np.float32))
+    store.write_answers(cell, evaluation.predictions, evaluation.raw_scores)
     return record
 
 

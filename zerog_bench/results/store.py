@@ -7,11 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from typing import Any
+
+import numpy as np
 from filelock import FileLock
 
 from zerog_bench.results.migration import migrated
 from zerog_bench.results.record import Cell, Record
-from zerog_bench.system.files import digest, move_aside, stamp_of, write_text
+from zerog_bench.system.files import atomic, digest, move_aside, stamp_of, write_text
+from zerog_bench.system.spreadsheet import to_csv
 
 log = logging.getLogger(__name__)
 
@@ -22,12 +26,6 @@ class Store:
 
     def record_path(self, cell: Cell) -> Path:
         return self._paths(cell.key)[0]
-
-    def predictions_path(self, cell: Cell) -> Path:
-        return self._paths(cell.key)[1]
-
-    def scores_path(self, cell: Cell) -> Path:
-        return self._paths(cell.key)[2]
 
     def _paths(self, stem: str) -> list[Path]:
         """The record comes first."""
@@ -76,6 +74,16 @@ class Store:
         if record.status != "ok":
             self.set_aside(record.cell)
         write_text(self.record_path(record.cell), record.model_dump_json(indent=1) + "\n")
+
+    def write_answers(self, cell: Cell, predictions: Any, scores: Any) -> None:
+        """Set the cell's earlier result aside, and write the frame and the array of its next."""
+        self.set_aside(cell)
+        _, of_predictions, of_scores = self._paths(cell.key)
+        if predictions is not None:
+            write_text(of_predictions, to_csv(predictions))
+        if scores is not None:
+            with atomic(of_scores) as scratch, scratch.open("wb") as stream:
+                np.save(stream, scores.astype(np.float32))
 
     def set_aside(self, cell: Cell) -> None:
         """Move a finished result out of the tables' sight, in case its fingerprint comes back."""
