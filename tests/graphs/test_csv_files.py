@@ -130,7 +130,7 @@ def test_a_file_far_past_the_limit_is_refused_before_its_end_is_read(read, row):
 
 
 def test_rows_stay_in_step_across_chunks(read, monkeypatch):
-    monkeypatch.setattr(csv_files, "ROWS_AT_ONCE", 3)
+    monkeypatch.setattr(csv_files, "CELLS_AT_ONCE", 2)
     content = "id,text\n1,a\n" + "\n" * 9 + '2,"b\nc"\n3,d\n'
     assert read(content) == [("1", "a"), ("2", "b\nc"), ("3", "d")]
     with pytest.raises(UsageError, match="row 14: 1 field"):

@@ -245,7 +245,7 @@ def test_a_split_without_test_nodes_is_not_lost_in_the_import(cli):
         ("nodes.csv --edges empty.txt --no-header", "lists no edge"),
         ("absent.csv", "absent.csv.*No such file"),
         ("nodes.json", "extensions .csv"),
-        ("bad.graphml", "readable GraphML"),
+        ("bad.graphml", "bad.graphml cannot be read.*line 1"),
         ("bad.pt", "damaged"),
         ("bad.pt --edges edges.csv", "its own ids"),
         ("nodes.csv --out .", "already exists"),

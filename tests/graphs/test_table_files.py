@@ -141,10 +141,10 @@ TWICE = pd.DataFrame({"id": [1, 1], "text": ["a", "b"]})
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"Node_csv": "id,text\n"}, r"mean Node\.csv"),
-        ({"nodes_csv_txt": "id,text\n"}, r"mean nodes\.csv\.txt"),
-        ({"nodes_json": "[]"}, r"mean nodes\.json"),
-        ({"ndoes_csv": ""}, r"mean ndoes\.csv"),
+        ({"Node_csv": "id,text\n"}, r"files are .*Node\.csv"),
+        ({"nodes_csv_txt": "id,text\n"}, r"files are .*nodes\.csv\.txt"),
+        ({"nodes_json": "[]"}, r"files are .*nodes\.json"),
+        ({"ndoes_csv": ""}, r"files are .*ndoes\.csv"),
         ({"papers_csv": ""}, r"papers\.csv"),
         ({"nodes_tsv": "", "NODES_csv": ""}, r"both NODES\.csv and nodes\.tsv"),
         (
@@ -171,7 +171,7 @@ TWICE = pd.DataFrame({"id": [1, 1], "text": ["a", "b"]})
             "line 1: the text.*Unicode",
         ),
         ({"nodes_jsonl": '{"id": 1, "text": ["a"]}'}, "line 1: the text.*list"),
-        ({"nodes_xlsx": "id,text\n"}, "readable Excel"),
+        ({"nodes_xlsx": "id,text\n"}, "nodes.xlsx cannot be read"),
         ({"nodes_xlsx": excel({"a": EDGES}, index=False)}, "'source', 'target'"),
         ({"nodes_xlsx": excel({"a": TWICE}, startrow=2)}, "row 5: duplicate id '1', .* row 4"),
         ({"nodes_xlsx": excel({"a": TWICE, "b": TWICE})}, "2 sheets.*'nodes'"),
@@ -185,7 +185,7 @@ def test_a_table_that_is_nearly_right_is_named(make_folder, files, message):
 
 def test_a_graph_one_folder_down_is_named(make_folder, tmp_path):
     make_folder().rename(tmp_path / "inner")
-    with pytest.raises(UsageError, match=r"folder .*inner"):
+    with pytest.raises(UsageError, match=r"no nodes\.csv.*'inner/'"):
         read_graph(tmp_path)
 
 

@@ -1,11 +1,9 @@
 """Check three tables against each other and make a graph of them. Every reader ends here."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from functools import reduce
 
 import numpy as np
@@ -15,7 +13,7 @@ from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.edges import Pairs, both_ways, edge_codes
-from zerog_bench.graphs.io.schemas import EDGES
+from zerog_bench.graphs.io.schemas import EDGES, listed
 from zerog_bench.graphs.io.string_tables import (
     STRING,
     StringTable,
@@ -83,8 +81,7 @@ def assemble(
 
     _check_index_is_meant(classes, "label", nodes.column("label"))
     _check_index_is_meant(nodes, "id", *edges.columns.values())
-    labels = _labels(nodes, class_labels, classes.source)
-    ends = _ends(edges, ids, nodes.source)
+    labels, ends = _labels(nodes, classes), _ends(edges, nodes)
     splits, other_splits = _splits(nodes)
     cleaning[OTHER_SPLITS] = len(other_splits)
     texts = nodes.column("text")
@@ -133,7 +130,7 @@ def _without_dangling(
     edges: StringTable, nodes: StringTable, cleaning: Counter[str]
 ) -> StringTable:
     """The edges whose ends are both nodes. If there is none, all stay, to be refused."""
-    kept = (_end_positions(edges, nodes.column("id")) != _UNKNOWN).all(axis=0)
+    kept = (_end_positions(edges, nodes) != _UNKNOWN).all(axis=0)
     if not kept.any():
         return edges
     cleaning[DANGLING] += int(np.sum(~kept))
@@ -182,43 +179,36 @@ def _positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int
     return np.asarray(positions.fill_null(_UNKNOWN), dtype=np.int64)
 
 
-def _labels(nodes: StringTable, keys: pa.ChunkedArray, key_source: str) -> NDArray[np.int64]:
-    values = nodes.column("label")
+def _labels(nodes: StringTable, classes: StringTable) -> NDArray[np.int64]:
+    """Each node's position among the classes. A label that is given must be known."""
+    values, keys = nodes.column("label"), classes.column("label")
     positions, is_empty = _positions(values, keys), pc.equal(values, "").to_numpy()
-    unknown = (positions == _UNKNOWN) & ~is_empty
-    if not unknown.any():
-        return np.where(is_empty, UNLABELLED, positions)
-    at, others = int(unknown.argmax()), int(unknown.sum()) - 1
-    value = values[at].as_py()
-    near = _respelt(value, keys)
-    # A number that looks like another is no slip of the keyboard: -1 often means "no label".
-    if not (near or re.search(r"\d", value)):
-        near = get_close_matches(value[:100], pc.utf8_slice_codeunits(keys, 0, 100).to_pylist())
-    more = f" The same holds for {others:,} more." if others else ""
-    raise nodes.error(
-        at,
-        f"unknown label {quoted(value)}: it is not a label in {key_source}.{_hint(near)} Add it "
-        f"there, or leave the label empty if the node has no class.{more}",
-    )
+    unknown = np.flatnonzero((positions == _UNKNOWN) & ~is_empty)
+    if len(unknown):
+        raise nodes.error(
+            unknown[0],
+            f"unknown label {quoted(values[unknown[0]].as_py())}: the labels in {classes.source} "
+            f"are {listed(keys.to_pylist())}. Add it there, or leave the label empty if the node "
+            f"has no class. Nodes with an unknown label: {len(unknown):,}.",
+        )
+    return np.where(is_empty, UNLABELLED, positions)
 
 
-def _end_positions(edges: StringTable, ids: pa.ChunkedArray) -> Pairs:
-    return np.stack([_positions(edges.column(end), ids) for end in EDGES.required])
+def _end_positions(edges: StringTable, nodes: StringTable) -> Pairs:
+    return np.stack([_positions(edges.column(end), nodes.column("id")) for end in EDGES.required])
 
 
-def _ends(edges: StringTable, ids: pa.ChunkedArray, key_source: str) -> Pairs:
+def _ends(edges: StringTable, nodes: StringTable) -> Pairs:
     """The positions of the edges' nodes, all of which must be known."""
-    positions = _end_positions(edges, ids)
-    dangling = (positions == _UNKNOWN).any(axis=0)
-    if not dangling.any():
+    positions = _end_positions(edges, nodes)
+    dangling = np.flatnonzero((positions == _UNKNOWN).any(axis=0))
+    if not (count := len(dangling)):
         return positions
-    at, count = int(dangling.argmax()), int(dangling.sum())
-    end = "source" if positions[0, at] == _UNKNOWN else "target"
-    if value := edges.column(end)[at].as_py():
-        cause = f"{quoted(value)} is an unknown node: it is not an id in {key_source}."
-        cause += _hint(_respelt(value, ids))
-    else:
-        cause = "is empty."
+    end = "source" if positions[0, dangling[0]] == _UNKNOWN else "target"
+    cause = "is empty."
+    if value := edges.column(end)[dangling[0]].as_py():
+        ids = listed(nodes.column("id")[:4].to_pylist(), most=3)
+        cause = f"{quoted(value)} is an unknown node: the ids in {nodes.source} are {ids}."
     if count == len(edges) > 1:
         way_out = f"All {count:,} edges lack a node, so the two tables seem to use different ids."
     else:
@@ -226,19 +216,7 @@ def _ends(edges: StringTable, ids: pa.ChunkedArray, key_source: str) -> Pairs:
             f"{count:,} edge{'s lack' if count > 1 else ' lacks'} a node. Add the nodes, or drop "
             "such edges, as `data import --drop-dangling` does."
         )
-    raise edges.error(at, f"the {end} {cause} {way_out}")
-
-
-def _respelt(value: str, keys: pa.ChunkedArray) -> list[str]:
-    """The keys that differ from the value only in case or leading zeros, as `007` and `7` do."""
-    bare = pc.utf8_ltrim(pc.utf8_lower(keys), "0")
-    return list(
-        keys.filter(pc.equal(bare, value.lower().removesuffix(".0").lstrip("0"))).to_pylist()
-    )
-
-
-def _hint(near: list[str]) -> str:
-    return f" Did you mean {quoted(near[0])}?" if near else ""
+    raise edges.error(dangling[0], f"the {end} {cause} {way_out}")
 
 
 def _cut(texts: pa.ChunkedArray, cleaning: Counter[str]) -> tuple[str, ...]:

@@ -6,163 +6,69 @@ a stray quote, all in silence.
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from io import TextIOWrapper
-from itertools import accumulate, islice, pairwise
+from array import array
+from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO, TextIO
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.schemas import HEADER_LINES, Schema, column_name, unread_columns
-from zerog_bench.graphs.io.string_tables import STRING, StringTable, check_no_second_header
+from zerog_bench.graphs.io.schemas import HEADER_LINES, Header, Schema
+from zerog_bench.graphs.io.string_tables import STRING, StringTable, table_from_columns
 
 DELIMITERS = ",;\t"
 # A file of one column has no delimiter, so its values may hold any of the three.
 NO_DELIMITER = "\x1f"
-ROWS_AT_ONCE = 2**12
-CELLS_AT_ONCE = 2**22
+CELLS_AT_ONCE = 2**14
 NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+NOT_UTF8 = "this is not UTF-8 text, or holds a NUL. Save it again (in Excel: Save As, 'CSV UTF-8')."
 
 
-@dataclass(frozen=True)
-class Header:
-    """A line at the top of a file, split by one of the delimiters."""
+class CsvHeader(Header):
+    """The header of a CSV file, with its row and the delimiter that splits it."""
 
-    lines_above: int
-    delimiter: str
-    names: list[str]
-
-    @property
-    def row(self) -> int:
-        return self.lines_above + 1
-
-    @property
-    def width(self) -> int:
-        """The number of columns, less the nameless ones at the end."""
-        return max(at for at, name in enumerate(self.names, 1) if name)
+    def __init__(self, line: str, row: int, delimiter: str, schema: Schema, source: str) -> None:
+        super().__init__(_split(line, delimiter), schema, source)
+        self.row, self.delimiter = row, delimiter
+        # Columns at the end that have no name and are not read are padding.
+        used = [at for at, name in enumerate(self.names) if name or at in self.positions.values()]
+        self.width = max(used, default=0) + 1
 
 
 def read_csv(content: BinaryIO, source: str, schema: Schema) -> StringTable:
     """Read the columns of `schema`, with rows numbered as a spreadsheet shows them."""
-    content = limits.checked_lines(content, source, schema.limit, has_quotes=True)
+    stream = limits.checked_text(content, source, schema.limit, has_quotes=True)
     usual_limit = csv.field_size_limit(limits.VALUE_BYTES.most)
     try:
-        # Bytes that are not UTF-8 come through as surrogates, so that their row can be named.
-        with TextIOWrapper(content, "utf-8-sig", "surrogateescape") as stream:
-            header = _find_header(stream, source, schema)
-            stream.seek(0)
-            return _read_rows(stream, source, header, schema)
+        header = _find_header(stream, source, schema)
+        stream.seek(0)
+        table = _read_columns(stream, header)
     finally:
         csv.field_size_limit(usual_limit)
-
-
-def _read_rows(stream: TextIO, source: str, header: Header, schema: Schema) -> StringTable:
-    positions = schema.find_columns(header.names, source)
-    candidates = schema.key_candidates(header.names)
-    wanted = (*positions.values(), *candidates.values())
-    columns: dict[int, list[pa.Array]] = {at: [] for at in wanted}
-    numbers, widths, overflowing, count = [], [], [], 0
-    for first_row, fields, lengths in _chunks(stream, source, header):
-        cells = pc.utf8_trim_whitespace(fields)  # The stream has unified the line breaks.
-        starts = lengths.cumsum() - lengths
-        filled = np.flatnonzero(pc.binary_length(cells))
-        row_of = np.repeat(np.arange(len(lengths)), lengths)[filled]
-        last_filled = np.full(len(lengths), -1)  # The last column with a value, for each row.
-        np.maximum.at(last_filled, row_of, filled - starts[row_of])
-        kept = np.flatnonzero(last_filled >= 0)
-        schema.limit.check(count := count + len(kept), source)
-        for at, parts in columns.items():
-            places = pa.array(starts[kept] + at, mask=lengths[kept] <= at)
-            parts.append(cells.take(places).fill_null(""))
-        numbers.append(first_row + kept)
-        widths.append(lengths[kept])
-        overflowing.append(last_filled[kept] >= header.width)
-
-    values, others = (
-        {name: pa.chunked_array(columns[at], STRING) for name, at in some.items()}
-        for some in (positions, candidates)
-    )
-    unread = unread_columns(header.names, positions)
-    table = StringTable(source, np.concatenate(numbers), "row", values, unread, others)
-    _check_widths(table, header, np.concatenate(widths), np.concatenate(overflowing))
+    table.check_no_second_header(header)
     if header.delimiter == NO_DELIMITER:
         _check_lone_column(table, header)
-    check_no_second_header(table, header.names, schema)
     return table
 
 
-def _chunks(
-    stream: TextIO, source: str, header: Header
-) -> Iterator[tuple[int, pa.Array, NDArray[np.int64]]]:
-    """The rows in at least one chunk: its first row's number, its cells, and each row's width."""
-    lines = islice(stream, header.lines_above, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    first_row = header.row
-    while True:
-        cells: list[str] = []  # A list for each row would keep the garbage collector busy.
-        widths = []
-        try:
-            for row in islice(reader, ROWS_AT_ONCE):
-                cells += row
-                widths.append(len(row))
-                if len(cells) > CELLS_AT_ONCE:
-                    break
-        except csv.Error:
-            raise UsageError(
-                f"{source}, row {first_row + len(widths)}: a value opens with a quote that is "
-                f"not closed at its end, or not within the limit of {limits.VALUE_BYTES.most:,} "
-                "characters. Put the whole value in quotes and double each quote inside it, as in "
-                '"""Hello"" she said".'
-            ) from None
-        if not widths:
-            return
-        limits.COLUMNS.check(max(widths), source)
-        if first_row == header.row:  # The header is emptied, and then dropped like a blank row.
-            cells, widths[0] = cells[widths[0] :], 0
-        rows = (cells[start:end] for start, end in pairwise(accumulate(widths, initial=0)))
-        text = "".join(cells)
-        if "\0" in text or (not text.isascii() and NOT_TEXT.search(text)):
-            for number, row in enumerate(rows, first_row):
-                check_row_is_text(source, number, "".join(row))
-        if header.delimiter == "\t" and "\t" in text:
-            _check_no_swallowed_rows(source, first_row, rows)
-        yield first_row, pa.array(cells, STRING), np.array(widths)
-        first_row += len(widths)
-
-
-def _check_no_swallowed_rows(source: str, first_row: int, rows: Iterable[list[str]]) -> None:
-    """Refuse a value that holds whole rows, as two quotes make in a TSV that quotes nothing."""
-    for number, row in enumerate(rows, first_row):
-        lines = "\t".join(row).split("\n")
-        if min(len(lines), len(row)) > 1 and {line.count("\t") for line in lines} == {len(row) - 1}:
-            raise UsageError(
-                f"{source}, row {number}: a value in quotes runs over {len(lines)} lines that look "
-                "like whole rows. Put each value that holds a quote in quotes, and double the "
-                "quotes inside it, or save the table in another format."
-            )
-
-
 def _split(line: str, delimiter: str) -> list[str]:
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cell.replace("\ufeff", "").strip() for cell in cells]
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
+def _find_header(stream: TextIO, source: str, schema: Schema) -> CsvHeader:
     lines, tried = list(islice(stream, HEADER_LINES)), []
-    for number, line in enumerate(lines):
-        check_row_is_text(source, number + 1, line)
-        splits = [Header(number, delimiter, _split(line, delimiter)) for delimiter in DELIMITERS]
-        limits.COLUMNS.check(max(len(split.names) for split in splits), source)
-        if fitting := [split for split in splits if not schema.missing(split.names)]:
+    for row, line in enumerate(lines, 1):
+        if NOT_TEXT.search(line):
+            raise UsageError(f"{source}, row {row}: {NOT_UTF8}")
+        splits = [CsvHeader(line, row, delimiter, schema, source) for delimiter in DELIMITERS]
+        if fitting := [split for split in splits if not split.missing]:
             header = max(fitting, key=lambda split: len(split.names))
             if len(header.names) == 1:
-                return Header(number, _lone_column_delimiter(lines[number + 1 :]), header.names)
+                header.delimiter = _lone_column_delimiter(lines[row:])
             return header
         if line.strip():
             tried += splits
@@ -170,10 +76,10 @@ def _find_header(stream: TextIO, source: str, schema: Schema) -> Header:
     if not tried:
         wanted = ",".join(map(schema.name_of, schema.required))
         raise UsageError(f"{source} is empty. It needs at least the header row '{wanted}'.")
-    nearest = min(tried, key=lambda one: (schema.distance(one.names), one.row, -len(one.names)))
+    nearest = min(tried, key=lambda one: (one.distance(), one.row, -len(one.names)))
     raise UsageError(
-        f"{source}, row {nearest.row}: {schema.why_not_header(nearest.names)} The header is among "
-        f"the top {HEADER_LINES} lines, and is split by commas, semicolons or tabs."
+        f"{source}, row {nearest.row}: {nearest.fault()} The header is among the top "
+        f"{HEADER_LINES} lines, and is split by commas, semicolons or tabs."
     )
 
 
@@ -184,47 +90,93 @@ def _lone_column_delimiter(lines_below: list[str]) -> str:
     return next(splitting, NO_DELIMITER)
 
 
-def check_row_is_text(source: str, row: int, text: str) -> None:
-    """Refuse a NUL, or bytes that were not UTF-8."""
-    if found := NOT_TEXT.search(text):
-        cause = (
-            "a NUL character, so this is UTF-16 or damaged. Remove it, or save"
-            if found[0] == "\0"
-            else "this is not UTF-8 text. Save"
-        )
+def _read_columns(stream: TextIO, header: CsvHeader) -> StringTable:
+    wanted = (*header.positions.values(), *header.key_candidates.values())
+    chunks: dict[int, list[pa.Array]] = {at: [] for at in wanted}
+    numbers, rows, width = array("q"), _rows(stream, header), header.width
+    while True:
+        cells: list[str] = []  # A list for each row would keep the garbage collector busy.
+        for number, row in islice(rows, CELLS_AT_ONCE // width + 1):
+            numbers.append(number)
+            cells += row
+        header.schema.limit.check(len(numbers), header.source)
+        if not cells:
+            break
+        for at, column in chunks.items():
+            column.append(pa.array(cells[at::width], STRING))
+    return table_from_columns(header, lambda at: _series(chunks[at]), numbers)
+
+
+def _series(chunks: list[pa.Array]) -> pd.Series:
+    return pa.chunked_array(chunks, STRING).to_pandas(types_mapper=pd.ArrowDtype)
+
+
+def _rows(stream: TextIO, header: CsvHeader) -> Iterator[tuple[int, list[str]]]:
+    """Each row below the header that has a value, with its number and as wide as the header."""
+    lines = islice(stream, header.row - 1, None)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    first_rows: dict[int, int] = {}  # For each number of fields, the first row that has it.
+    number, width = header.row - 1, header.width
+    try:
+        for number, row in enumerate(reader, header.row):
+            text, fields = "".join(row), len(row)
+            if "\0" in text or "\t" in text or not text.isascii():
+                _check_text(row, number, header)
+            if fields > width:
+                limits.COLUMNS.check(fields, header.source)
+            if number == header.row or not text.strip():
+                continue
+            if fields != width:
+                if fields < width or "".join(row[width:]).strip():
+                    raise _width_error(fields, number, header)
+                del row[width:]
+            if fields not in first_rows:
+                first_rows[fields] = number
+            yield number, row
+    except csv.Error:
         raise UsageError(
-            f"{source}, row {row}: {cause} the file again as UTF-8 "
-            "(in Excel: Save As, 'CSV UTF-8')."
-        )
-
-
-def _check_widths(
-    table: StringTable, header: Header, widths: NDArray[np.int64], overflowing: NDArray[np.bool_]
-) -> None:
-    """Refuse a row whose values may have slipped into other columns, or onto another line."""
-    if not len(table):
-        return
+            f"{header.source}, row {number + 1}: a value opens with a quote that is not closed at "
+            f"its end, or not within the limit of {limits.VALUE_BYTES.most:,} characters. Put the "
+            'whole value in quotes and double each quote inside it, as in """Hello"" she said".'
+        ) from None
     # Empty fields at the end are padding if every row has them. In some rows only, they may be
     # an empty last column, pushed along by a delimiter in a text.
-    too_long = overflowing | (widths > max(len(header.names), widths.min()))
-    wrong = too_long | (widths < header.width)
-    if wrong.any():
-        at = int(wrong.argmax())
-        way_out = (
-            f"Put a value that holds {header.delimiter!r} in quotes, and name every column."
-            if too_long[at]
-            else f"Keep the {header.delimiter!r} before an empty value, put a value that holds a "
-            "line break in quotes, and remove lines that are not data."
-        )
-        fields = f"{widths[at]:,} field{'s' if widths[at] > 1 else ''}"
-        raise table.error(
-            at, f"{fields}, but the header in row {header.row} names {header.width}. {way_out}"
-        )
+    if len(first_rows) > 1 and (most := max(first_rows)) > len(header.names):
+        raise _width_error(most, first_rows[most], header)
+
+
+def _check_text(row: list[str], number: int, header: CsvHeader) -> None:
+    """Refuse what is not text, and a value that holds whole rows, as stray quotes make in a TSV."""
+    text = "\t".join(row)
+    if NOT_TEXT.search(text):
+        raise UsageError(f"{header.source}, row {number}: {NOT_UTF8}")
+    if header.delimiter == "\t" and len(row) > 1 and "\n" in text:
+        lines = text.split("\n")
+        if all(line.count("\t") == len(row) - 1 for line in lines):
+            raise UsageError(
+                f"{header.source}, row {number}: a value in quotes runs over {len(lines)} lines "
+                "that look like whole rows. Put each value that holds a quote in quotes, and "
+                "double the quotes inside it, or save the table in another format."
+            )
+
+
+def _width_error(fields: int, number: int, header: CsvHeader) -> UsageError:
+    """The error for a row whose values may have slipped into other columns or onto another line."""
+    way_out = (
+        f"Put a value that holds {header.delimiter!r} in quotes, and name every column."
+        if fields > header.width
+        else f"Keep the {header.delimiter!r} before an empty value, put a value that holds a "
+        "line break in quotes, and remove lines that are not data."
+    )
+    return UsageError(
+        f"{header.source}, row {number}: {fields:,} field{'s' if fields > 1 else ''}, but the "
+        f"header in row {header.row} names {header.width}. {way_out}"
+    )
 
 
 def _check_lone_column(table: StringTable, header: Header) -> None:
     """Refuse rows that are no data. With more columns, their number of fields gives them away."""
-    (values,), name = table.columns.values(), re.escape(column_name(header.names[0]))
+    (values,), name = table.columns.values(), re.escape(header.names[0])
     table.refuse(pc.equal(values, "```"), "the end of a Markdown code block. Remove that line.")
     # The line taken for the header may have been a title, above the real one.
     pattern = f"(^|[{DELIMITERS}]){name} *[{DELIMITERS}] *(name|description)"

@@ -8,16 +8,12 @@ from typing import IO, Any, BinaryIO
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineSheet, load_workbook
+from python_calamine import CalamineSheet, load_workbook
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.schemas import HEADER_LINES, Schema, column_name
-from zerog_bench.graphs.io.string_tables import (
-    StringTable,
-    check_no_second_header,
-    table_from_columns,
-)
+from zerog_bench.graphs.io.schemas import HEADER_LINES, Header, Schema, column_name
+from zerog_bench.graphs.io.string_tables import StringTable, table_from_columns
 
 # The column and row of a cell that has content, as in <c r="B7" t="s"><v>.
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]*>\s*<[^/]""")
@@ -27,28 +23,21 @@ _BYTES_PER_CELL = 32
 def read_excel(stream: BinaryIO, source: str, schema: Schema) -> StringTable:
     """Read the columns of `schema`, with rows numbered as Excel shows them."""
     content = limits.in_memory(stream, source, limits.XML_BYTES)
-    try:
-        if content.read(2) == b"PK":  # The older .xls is no zip file, and has small sheets.
-            content = _unpacked(zipfile.ZipFile(content), source)
-        content.seek(0)
-        with load_workbook(content) as workbook:
-            book = {
-                name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True))
-                for name in workbook.sheet_names
-            }
-    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
-        raise UsageError(f"{source} is not a readable Excel file: {error}") from None
-    name, above = _find_header(book, source, schema)
-    header, *below = book[name][above:]
-    rows = {at: row for at, row in enumerate(below, above + 2) if row.count("") < len(row)}
-    schema.limit.check(len(rows), source)
+    if content.read(2) == b"PK":  # The older .xls is no zip file, and has small sheets.
+        content = _unpacked(zipfile.ZipFile(content), source)
+    content.seek(0)
+    with load_workbook(content) as workbook:
+        book = {
+            name: _rows(workbook.get_sheet_by_name(name, load_merged_cells=True))
+            for name in workbook.sheet_names
+        }
+    sheet, number, header = _find_header(book, source, schema)
+    below = enumerate(book[sheet][number:], number + 1)
+    rows = {at: row for at, row in below if row.count("") < len(row)}
     table = table_from_columns(
-        header,
-        lambda at: pd.Series([row[at] for row in rows.values()], dtype=object),
-        StringTable(source, list(rows)),
-        schema,
+        header, lambda at: pd.Series([row[at] for row in rows.values()], dtype=object), list(rows)
     )
-    check_no_second_header(table, header, schema)
+    table.check_no_second_header(header)
     return table
 
 
@@ -90,17 +79,23 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     return rows
 
 
-def _find_header(book: dict[str, list[list[Any]]], source: str, schema: Schema) -> tuple[str, int]:
-    """The name of the table's sheet, and the number of rows above its header."""
-    tops = [(name, at, row) for name in book for at, row in enumerate(book[name][:HEADER_LINES])]
-    headers = {name: at for name, at, row in reversed(tops) if not schema.missing(row)}
-    if not headers:
-        nearest = min((row for _, _, row in tops), key=schema.distance, default=[])
-        raise UsageError(f"{source} has {schema.why_not_header(nearest)}")
-    name, *others = [name for name in headers if column_name(name) == schema.kind] or headers
-    if others:
+def _find_header(book: dict[str, Any], source: str, schema: Schema) -> tuple[str, int, Header]:
+    """The name of the table's sheet, the number of its header's row, and the header."""
+    found, tried = {}, []
+    for sheet, rows in book.items():
+        for number, row in enumerate(rows[:HEADER_LINES], 1):
+            header = Header(row, schema, source)
+            if not header.missing:
+                found[sheet] = sheet, number, header
+                break
+            tried.append(header)
+    if not found:
+        nearest = min(tried, key=Header.distance, default=Header([], schema, source))
+        raise UsageError(f"{source} has {nearest.fault()}")
+    sheets = [sheet for sheet in found if column_name(sheet) == schema.kind] or list(found)
+    if len(sheets) > 1:
         raise UsageError(
-            f"{source} has {len(others) + 1} sheets that could hold the {schema.kind}. "
+            f"{source} has {len(sheets)} sheets that could hold the {schema.kind}. "
             f"Name the right one '{schema.kind}'."
         )
-    return name, headers[name]
+    return found[sheets[0]]

@@ -15,7 +15,7 @@ import tomli_w
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import Metadata, assemble, default_description
-from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema, listed
 from zerog_bench.graphs.io.string_tables import STRING
 from zerog_bench.graphs.io.table_files import READERS, read_table
 from zerog_bench.graphs.types import Graph
@@ -26,7 +26,6 @@ logger = logging.getLogger(__name__)
 _SCHEMAS = (NODES, EDGES, CLASSES)
 _ENDINGS = [extension + zipped for extension in READERS for zipped in ("", ".gz")]
 _TABLE_NAMES = {schema.kind + ending for schema in _SCHEMAS for ending in _ENDINGS}
-_CONVERT = "Rename it, or convert it with `zerog-bench data import`."
 _TOML = "dataset.toml"
 _TEXT_KEYS = ("domain", "description", "origin")
 _DEFAULT_ORIGIN = "a graph folder"
@@ -35,7 +34,7 @@ _DEFAULT_ORIGIN = "a graph folder"
 def is_graph_folder(path: str | Path) -> bool:
     """Whether `path` holds any of a graph's tables. `read_graph` says what else it lacks."""
     try:
-        return bool(_files_named(Path(path), _TABLE_NAMES))
+        return any(file.name.lower() in _TABLE_NAMES for file in Path(path).iterdir())
     except (OSError, ValueError):
         return False
 
@@ -95,12 +94,8 @@ def check_is_free(folder: Path) -> None:
         raise UsageError(f"{folder} already exists and is not an empty folder. Name a new one.")
 
 
-def _files_named(folder: Path, names: Collection[str]) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.name.lower() in names)
-
-
 def _one_file(folder: Path, names: Collection[str]) -> Path | None:
-    found = _files_named(folder, names)
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
     if len(found) > 1:
         raise UsageError(f"{folder} holds both {found[0].name} and {found[1].name}. Keep one.")
     return found[0] if found else None
@@ -109,20 +104,13 @@ def _one_file(folder: Path, names: Collection[str]) -> Path | None:
 def _find_table(folder: Path, schema: Schema) -> Path:
     if found := _one_file(folder, [schema.kind + ending for ending in _ENDINGS]):
         return found
-    usual, known = f"{schema.kind}.csv", {*_TABLE_NAMES, _TOML}
-    others = [path for path in sorted(folder.glob("[!.]*")) if path.name.lower() not in known]
-    lacking = f"{folder} has no {usual}, nor that table as {', '.join(list(READERS)[1:])}."
-    if inner := next(filter(is_graph_folder, others), None):
-        raise UsageError(f"{lacking} Did you mean the folder {inner}?")
-    names = [path.name for path in others]
-    if near := get_close_matches(usual, names, n=5, cutoff=0.7):
-        raise UsageError(f"{lacking} Did you mean {' or '.join(near)}? {_CONVERT}")
-    way_out = f"Add one with the header '{','.join(schema.required)}'."
-    if schema is EDGES:
-        way_out += " For a graph without edges, the header alone will do."
-    if nearest := get_close_matches(usual, names, n=5, cutoff=0):
-        way_out += f" Or is it among the folder's other files, {', '.join(nearest)}? {_CONVERT}"
-    raise UsageError(f"{lacking} {way_out}")
+    there = [f"{p.name}/" if p.is_dir() else p.name for p in sorted(folder.glob("[!.]*"))]
+    raise UsageError(
+        f"{folder} has no {schema.kind}.csv, nor that table as {', '.join(list(READERS)[1:])}. "
+        f"Its files are {listed(there)}. Rename the right one, convert it with `zerog-bench data "
+        f"import`, or add one with the header '{','.join(schema.required)}'."
+        + (" For a graph without edges, the header alone will do." if schema is EDGES else "")
+    )
 
 
 def _read_metadata(folder: Path) -> Metadata:
@@ -134,21 +122,17 @@ def _read_metadata(folder: Path) -> Metadata:
     limits.TOML_BYTES.check(path.stat().st_size, str(path))
     try:
         about = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise UsageError(f'{path}: {error}. Write lines such as domain = "citation".') from None
+        raise UsageError(f'{path}: {error}. Write UTF-8 lines such as domain = "web".') from None
     for key, value in about.items():
         if key in _TEXT_KEYS:
             if not isinstance(value, str):
                 raise UsageError(f'{path}: {key} must be a text in quotes, as in {key} = "...".')
         elif key == "cleaning":
             if not isinstance(value, dict) or any(type(n) is not int for n in value.values()):
-                raise UsageError(
-                    f"{path}: [cleaning] holds whole numbers only. Put other keys above it."
-                )
-        elif near := get_close_matches(key.lower(), _TEXT_KEYS, n=1, cutoff=0.7):
-            raise UsageError(f"{path}: unknown key '{key}'. Did you mean '{near[0]}'?")
+                raise UsageError(f"{path}: [cleaning] holds whole numbers only. Put others above.")
+        elif get_close_matches(key.lower(), _TEXT_KEYS, cutoff=0.7):
+            raise UsageError(f"{path}: unknown key '{key}'. The keys are {listed(_TEXT_KEYS)}.")
         elif isinstance(value, dict) and set(value) & set(_TEXT_KEYS):
             raise UsageError(f"{path}: keys under [{key}] are not read. Remove that line.")
         else:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io.assembly import Metadata, assemble
-from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema, column_name
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Header, Schema, column_name
 from zerog_bench.graphs.io.string_tables import StringTable, table_from_columns
 from zerog_bench.graphs.types import Graph
 
@@ -50,8 +50,8 @@ def _table(frame: pd.DataFrame, schema: Schema, graph_name: str) -> StringTable:
         raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
     schema.limit.check(len(frame), source)
     frame = frame.dropna(how="all") if frame.index.names == [None] and frame.shape[1] else frame
-    table = StringTable(source, frame.index, "index")
-    present = set(map(column_name, frame.columns))
+    rows, present = frame.index, set(map(column_name, frame.columns))
     levels = [name for name in frame.index.names if name and column_name(name) not in present]
     frame = frame.reset_index(levels) if levels else frame
-    return table_from_columns(list(frame), lambda at: frame.iloc[:, at], table, schema)
+    header = Header(list(frame), schema, source)
+    return table_from_columns(header, lambda at: frame.iloc[:, at], rows, "index")

@@ -15,26 +15,25 @@ from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.faults import MISSING, class_fault, plain_spelling
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import Metadata, assemble, joined
-from zerog_bench.graphs.io.edge_lists import edges_from_neighbours, read_edge_list
+from zerog_bench.graphs.io.network_files import (
+    edges_from_neighbours,
+    read_edge_list,
+    read_xml_graph,
+)
 from zerog_bench.graphs.io.pyg import classes_of, edges_of, labels_of, metadata_of, nodes_of
 from zerog_bench.graphs.io.schemas import (
     CLASSES,
     EDGES,
+    NEIGHBOURS,
     NODES,
+    Header,
     Schema,
     column_name,
-    unread_columns,
+    listed,
 )
-from zerog_bench.graphs.io.string_tables import (
-    NEIGHBOURS,
-    STRING,
-    StringTable,
-    normalised_keys,
-    row_numbers,
-)
+from zerog_bench.graphs.io.string_tables import STRING, StringTable, normalised_keys, row_numbers
 from zerog_bench.graphs.io.table_files import READERS, extension, read_table
 from zerog_bench.graphs.io.torch_files import read_pyg
-from zerog_bench.graphs.io.xml_files import FORMATS, read_xml_graph
 from zerog_bench.graphs.types import Graph
 
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ logger = logging.getLogger(__name__)
 
 _TABLES = (*READERS, ".txt")
 _PYG_FILES = (".pt", ".pth")
-_WHOLE_GRAPHS = (*FORMATS, *_PYG_FILES)
+_WHOLE_GRAPHS = (".graphml", ".gexf", *_PYG_FILES)
 
 
 def import_graph(
@@ -99,8 +98,7 @@ def import_graph(
     texts = [text] if isinstance(text, str) else list(text)
     text_parts = {f"text {at + 1}" if at else "text": column for at, column in enumerate(texts)}
     named = {"id": id, **text_parts, "label": label, "split": split, NEIGHBOURS: neighbours}
-    options = {part: "--text" if part in text_parts else f"--{part}" for part in named}
-    schema = _with_options(NODES, named, options)
+    schema = _with_columns(NODES, named)
     if texts:
         schema = replace(schema, columns={k: v for k, v in schema.columns.items() if k != "title"})
     if not (id or edges or neighbours):
@@ -148,15 +146,14 @@ def _path_of_type(file: str | Path, extensions: Sequence[str]) -> Path:
     return path
 
 
-def _with_options(
-    schema: Schema, named: Mapping[str, str | None], options: dict[str, str]
-) -> Schema:
+def _with_columns(schema: Schema, named: Mapping[str, str | None]) -> Schema:
     """The schema in which the named columns are required, and serve no other part by default."""
     chosen = {part: column for part, column in named.items() if column is not None}
-    taken = {column_name(column): part for part, column in chosen.items() if part != "id"}
+    taken: dict[str, str] = {}
     for part, column in chosen.items():
-        if part != "id" and (other := taken[column_name(column)]) != part:
-            raise UsageError(f"{options[part]} and {options[other]} both name {quoted(column)}.")
+        if part != "id" and (other := taken.setdefault(column_name(column), part)) != part:
+            options = " and ".join(f"--{one.split()[0]}" for one in (other, part))
+            raise UsageError(f"{options} both name {quoted(column)}. Leave one of them out.")
     usual = {
         part: tuple(name for name in names if name not in taken or part == "id")
         for part, names in schema.columns.items()
@@ -166,7 +163,6 @@ def _with_options(
         columns=usual | {part: (column,) for part, column in chosen.items()},
         required=tuple(dict.fromkeys([*schema.required, *chosen])),
         takes_index=schema.takes_index and not named.get("id"),
-        options=options | dict(schema.options),
     )
 
 
@@ -180,8 +176,7 @@ def _edges(
         return StringTable(nodes.source, ())
     if no_header:
         return read_edge_list(Path(file).expanduser(), nodes)
-    schema = _with_options(EDGES, named, {part: f"--{part}" for part in named})
-    return read_table(_path_of_type(file, _TABLES), schema)
+    return read_table(_path_of_type(file, _TABLES), _with_columns(EDGES, named))
 
 
 def _pyg_tables(
@@ -194,12 +189,13 @@ def _pyg_tables(
     """The tables of nodes and classes. The attributes of `data` are the nodes' columns."""
     usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
     names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
-    header, name = sorted(data.keys()), str(path)
-    positions = replace(schema, columns=names).find_columns(header, name)
-    columns = {part: data[header[at]] for part, at in positions.items()}
+    keys, name = sorted(data.keys()), str(path)
+    header = Header(keys, replace(schema, columns=names), name)
+    header.check()
+    columns = {part: data[keys[at]] for part, at in header.positions.items()}
     has_numbers = "label" in columns and np.asarray(columns["label"]).dtype.kind in "biuf"
     numbers = columns.pop("label") if has_numbers else None
-    nodes = replace(nodes_of(data, name, **columns), unread=unread_columns(header, positions))
+    nodes = replace(nodes_of(data, name, **columns), unread=tuple(header.unread))
     # The names in `data` are those of the numbers in y, or of those that stand in for it.
     are_named = "label" not in columns and (data.y is None or numbers is data.y)
     own = classes_of(data, name) if are_named else None
@@ -214,10 +210,9 @@ def _pyg_tables(
 def _classes_from_labels(nodes: StringTable) -> StringTable:
     """One class for each label. A label that may be a slip or a missing value is refused."""
     if "label" not in nodes.columns:
-        others = ", ".join(map(quoted, nodes.unread)) or "none"
         raise UsageError(
             f"{nodes.source} has no labels to take the classes from. Its other columns are "
-            f"{others}. Name the labels' with --label, or give a table of classes with --classes."
+            f"{listed(nodes.unread)}. Name the labels' with --label, or give --classes."
         )
     values = normalised_keys(nodes.column("label"))
     labels = sorted(filter(None, pc.unique(values).to_pylist()))

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from gzip import GzipFile
-from io import BytesIO
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, TextIO
 
 import numpy as np
 
@@ -88,8 +88,8 @@ def text_blocks(stream: IO[bytes], source: str, limit: Limit, ends: bytes) -> It
         yield block
 
 
-def checked_lines(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool = False) -> BinaryIO:
-    """A text file from its start, after refusing one of too many lines or too long a line.
+def checked_text(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool = False) -> TextIO:
+    """A file as text, after refusing one of too many lines or too long a line.
 
     Counting lines is far quicker than parsing them. With `has_quotes`, as in CSV, a line break
     between two quotes does not count.
@@ -110,4 +110,5 @@ def checked_lines(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool =
             unpacked.write(block)  # So a file of ordinary size is unpacked only once.
     whole = unpacked if unpacked.tell() == stream.tell() else stream
     whole.seek(0)
-    return whole
+    # Bytes that are not UTF-8 come through as surrogates, so that their row can be named.
+    return TextIOWrapper(whole, "utf-8-sig", "surrogateescape")

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import get_close_matches
 
 from zerog_bench.errors import UsageError, quoted
@@ -12,6 +12,8 @@ logger = logging.getLogger(__name__)
 
 HEADER_LINES = 20
 """The header is among this many lines at the top of a file."""
+NEIGHBOURS = "neighbours"
+"""The one column whose values may be lists."""
 _INDEX_NAMES = ("", "unnamed: 0")
 
 
@@ -27,68 +29,12 @@ class Schema:
     limit: limits.Limit
     takes_index: bool = False
     """The unnamed first column that pandas writes may stand in for the first of `columns`."""
-    options: Mapping[str, str] = field(default_factory=dict)
-    """The options of `data import` that name the columns."""
+    way_out: str = "Rename the right one."
+    """What to do about a missing column."""
 
     def name_of(self, part: str) -> str:
         """The usual name of a part's column, or the one that an option gave."""
         return (*self.columns[part], part)[0]
-
-    def missing(self, header: Sequence[object]) -> list[str]:
-        """The required parts that have no column in `header`."""
-        found = self.positions(header)
-        return [part for part in self.required if part not in found]
-
-    def distance(self, cells: Sequence[object]) -> tuple[int, bool]:
-        """How far a row is from being the header. A row with one value may be a title."""
-        return len(self.missing(cells)), sum(cell != "" for cell in cells) < 2
-
-    def why_not_header(self, header: Sequence[object]) -> str:
-        """A message that names the missing columns, those that are there, and the way out."""
-        missing = self.missing(header)
-        names = " or ".join(repr(self.name_of(part)) for part in missing)
-        there = ", ".join(quoted(str(cell).strip()) for cell in header[:50]) or "none"
-        options = " and ".join(dict.fromkeys(filter(None, map(self.options.get, missing))))
-        by_option = f", or name it to `data import` with {options}" if options else ""
-        return f"no column {names}. The columns are {there}. Rename the right one{by_option}."
-
-    def find_columns(self, header: Sequence[object], source: str) -> dict[str, int]:
-        """`positions`, after refusing a faulty header and warning of nearly right names."""
-        limits.COLUMNS.check(len(header), source)
-        if self.missing(header):
-            raise UsageError(f"{source} has {self.why_not_header(header)}")
-        names, positions = list(map(column_name, header)), self.positions(header)
-        for name in filter(None, (names[at] for at in positions.values())):
-            if names.count(name) > 1:
-                raise UsageError(
-                    f"{source} has {names.count(name)} columns named '{name}'. Keep one of them."
-                )
-        unread = set(map(column_name, unread_columns(header, positions)))
-        for part in (part for part in self.columns if self.columns[part] and part not in positions):
-            for near in get_close_matches(part, unread, n=1, cutoff=0.7):
-                logger.warning(
-                    "%s: the column '%s' is not read. Did you mean '%s'?", source, near, part
-                )
-        return positions
-
-    def positions(self, header: Sequence[object]) -> dict[str, int]:
-        """The position in `header` of each part's column."""
-        names, positions = list(map(column_name, header)), {}
-        for part, accepted in self.columns.items():
-            if there := [name for name in map(column_name, accepted) if name in names]:
-                positions[part] = names.index(there[0])
-        key = next(iter(self.columns))
-        if self.takes_index and positions and key not in positions and names[0] in _INDEX_NAMES:
-            return {key: 0, **positions}
-        return positions
-
-    def key_candidates(self, header: Sequence[object]) -> dict[str, int]:
-        """The positions of the unread columns, if pandas' index stands in for the key."""
-        positions, key = self.positions(header), next(iter(self.columns))
-        if positions.get(key) != 0 or column_name(header[0]) not in _INDEX_NAMES:
-            return {}
-        unread = set(unread_columns(header, positions))
-        return {name: at for at, cell in enumerate(header) if (name := str(cell).strip()) in unread}
 
 
 NODES = Schema(
@@ -106,14 +52,14 @@ NODES = Schema(
     required=("id", "text"),
     limit=limits.NODE_ROWS,
     takes_index=True,
-    options={"id": "--id", "text": "--text"},
+    way_out="Rename the right one, or name it to `data import`, as with --id and --text.",
 )
 EDGES = Schema(
     kind="edges",
     columns={"source": ("source",), "target": ("target",)},
     required=("source", "target"),
     limit=limits.EDGE_ROWS,
-    options={"source": "--source", "target": "--target (without a header, add --no-header)"},
+    way_out="Rename the right one, or use `data import` with --source and --target or --no-header.",
 )
 CLASSES = Schema(
     kind="classes",
@@ -124,14 +70,68 @@ CLASSES = Schema(
 )
 
 
-def unread_columns(header: Sequence[object], positions: Mapping[str, int]) -> tuple[str, ...]:
-    return tuple(
-        str(cell).strip()
-        for at, cell in enumerate(header)
-        if at not in positions.values() and column_name(cell) not in _INDEX_NAMES
-    )
+class Header:
+    """A row of column names in `source`, matched to the columns of a schema.
+
+    Attributes:
+        positions: The position of each part's column.
+        missing: The required parts that have no column.
+        unread: The positions of the other named columns.
+        key_candidates: The same where pandas' index stands in for the key, and otherwise empty.
+    """
+
+    def __init__(self, cells: Sequence[object], schema: Schema, source: str) -> None:
+        limits.COLUMNS.check(len(cells), source)
+        self.schema, self.source = schema, source
+        self.cells = [str(cell).strip() for cell in cells]
+        self.names = [column_name(cell) for cell in cells]
+        self.positions: dict[str, int] = {}
+        for part, accepted in schema.columns.items():
+            if there := [name for name in map(column_name, accepted) if name in self.names]:
+                self.positions[part] = self.names.index(there[0])
+        key = next(iter(schema.columns))
+        has_index = bool(self.positions) and self.names[0] in _INDEX_NAMES
+        if has_index and schema.takes_index:
+            self.positions = {key: 0} | self.positions
+        self.missing = [part for part in schema.required if part not in self.positions]
+        self.unread = {
+            cell: at
+            for at, cell in enumerate(self.cells)
+            if at not in self.positions.values() and self.names[at] not in _INDEX_NAMES
+        }
+        self.key_candidates = self.unread if has_index and self.positions.get(key) == 0 else {}
+
+    def distance(self) -> tuple[int, bool]:
+        """How far the row is from being the header. A row with one value may be a title."""
+        return len(self.missing), sum(name != "" for name in self.names) < 2
+
+    def fault(self) -> str:
+        """A message that names the missing columns, those that are there, and the way out."""
+        names = " or ".join(repr(self.schema.name_of(part)) for part in self.missing)
+        return f"no column {names}. The columns are {listed(self.cells)}. {self.schema.way_out}"
+
+    def check(self) -> None:
+        """Refuse a column that is missing or appears twice, and warn of a nearly right name."""
+        if self.missing:
+            raise UsageError(f"{self.source} has {self.fault()}")
+        for name in (self.names[at] for at in self.positions.values()):
+            if name and (count := self.names.count(name)) > 1:
+                raise UsageError(f"{self.source} has {count} columns named '{name}'. Keep one.")
+        for part, accepted in self.schema.columns.items():
+            if part in self.positions or not accepted:
+                continue
+            for near in get_close_matches(part, map(column_name, self.unread), n=1, cutoff=0.7):
+                logger.warning(
+                    "%s: the column '%s' is not read. Did you mean '%s'?", self.source, near, part
+                )
 
 
 def column_name(cell: object) -> str:
     """A header cell without its case, stray spaces or byte-order mark."""
     return str(cell).replace("\ufeff", "").strip().lower()
+
+
+def listed(values: Sequence[str], most: int = 50) -> str:
+    """A user's values as a message lists them."""
+    shown = ", ".join(map(quoted, values[:most])) or "none"
+    return f"{shown} and more" if len(values) > most else shown

@@ -1,7 +1,7 @@
 """One table of a graph as columns of clean strings, whether it came from a file or a frame."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -13,11 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError
-from zerog_bench.graphs.io.schemas import Schema, column_name, unread_columns
+from zerog_bench.graphs.io.schemas import NEIGHBOURS, Header, Schema
 
 STRING = pa.large_string()
-NEIGHBOURS = "neighbours"
-"""The one column whose values may be lists."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,15 @@ class StringTable:
         if (position := pc.index(is_wrong, True).as_py()) >= 0:
             raise self.error(position, cause)
 
+    def check_no_second_header(self, header: Header) -> None:
+        """Refuse a row that repeats the header, as files that were joined end to end have."""
+        rows = np.arange(len(self))
+        for part, at in header.positions.items():
+            values = pc.utf8_lower(pc.utf8_ltrim(self.columns[part].take(rows), "\ufeff"))
+            rows = rows[pc.equal(values, header.names[at]).to_numpy()]
+        if len(rows):
+            raise self.error(rows[0], "a second header. Remove one of the two.")
+
 
 def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
     """Trim each string and spell its line breaks one way. Missing values become empty."""
@@ -68,45 +75,33 @@ def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def table_from_columns(
-    header: Sequence[object],
-    column_at: Callable[[int], pd.Series],
-    table: StringTable,
-    schema: Schema,
+    header: Header, column_at: Callable[[int], pd.Series], rows: Any, row_word: str = "row"
 ) -> StringTable:
-    """Fill a table that has only its rows' names. Only columns that are needed are asked for."""
-    positions = schema.find_columns(header, table.source)
-    columns = {name: as_strings(column_at(at), name, table) for name, at in positions.items()}
-    candidates = {}
-    for name, at in schema.key_candidates(header).items():
+    """Make a table with these `rows`. Only the columns that are needed are asked for."""
+    header.schema.limit.check(len(rows), header.source)
+    header.check()
+    table = StringTable(header.source, rows, row_word, unread=tuple(header.unread))
+    columns, candidates = {}, {}
+    for part, at in header.positions.items():
+        columns[part] = as_strings(column_at(at), part, table)
+    for name, at in header.key_candidates.items():
         with suppress(UsageError):  # A column of vectors, say, is no key.
             candidates[name] = as_strings(column_at(at), name, table)
-    unread = unread_columns(header, positions)
-    return replace(table, columns=columns, unread=unread, key_candidates=candidates)
+    return replace(table, columns=columns, key_candidates=candidates)
 
 
 def table_from_records(
-    records: Sequence[Mapping[str, Any]], table: StringTable, schema: Schema
+    records: Mapping[int, Mapping[str, Any]], row_word: str, schema: Schema, source: str
 ) -> StringTable:
-    """Fill a table that has only its rows' names, from one dictionary for each row."""
-    header = list(dict.fromkeys(chain.from_iterable(records)))
+    """Make a table from a dictionary for each row, by the row's number."""
+    keys = list(dict.fromkeys(chain.from_iterable(records.values())))
     return table_from_columns(
-        header if records else list(map(schema.name_of, schema.required)),
+        Header(keys if records else list(map(schema.name_of, schema.required)), schema, source),
         # As objects, since integers with a gap would become floats.
-        lambda at: pd.Series([record.get(header[at]) for record in records], dtype=object),
-        table,
-        schema,
+        lambda at: pd.Series([record.get(keys[at]) for record in records.values()], dtype=object),
+        list(records),
+        row_word,
     )
-
-
-def check_no_second_header(table: StringTable, header: Sequence[object], schema: Schema) -> None:
-    """Refuse a row that repeats the header, as files that were joined end to end have."""
-    rows = np.arange(len(table))
-    for name, at in schema.positions(header).items():
-        values = pc.utf8_lower(pc.utf8_ltrim(table.columns[name].take(rows), "\ufeff"))
-        rows = rows[pc.equal(values, column_name(header[at])).to_numpy()]
-        if not len(rows):
-            return
-    raise table.error(rows[0], "a second header. Remove one of the two.")
 
 
 def whole_numbers(strings: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -1,9 +1,10 @@
-"""Edges that are not a table with a header: a plain list, or each node's neighbours."""
+"""The formats of network analysis: GraphML, GEXF, edge lists and lists of neighbours."""
 
 import ast
 import re
-from io import TextIOWrapper
+from io import BytesIO
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -11,19 +12,45 @@ import pyarrow.compute as pc
 
 from zerog_bench.errors import UsageError, quoted
 from zerog_bench.graphs.io import limits
-from zerog_bench.graphs.io.csv_files import NOT_TEXT, check_row_is_text
-from zerog_bench.graphs.io.schemas import EDGES
-from zerog_bench.graphs.io.string_tables import NEIGHBOURS, STRING, StringTable, trimmed
-from zerog_bench.graphs.io.table_files import open_input
+from zerog_bench.graphs.io.csv_files import NOT_TEXT, NOT_UTF8
+from zerog_bench.graphs.io.schemas import EDGES, NEIGHBOURS, Schema, column_name
+from zerog_bench.graphs.io.string_tables import STRING, StringTable, table_from_records, trimmed
+from zerog_bench.graphs.io.table_files import extension, open_input
+
+
+def read_xml_graph(path: Path, schema: Schema) -> tuple[StringTable, StringTable]:
+    """Read the nodes and the edges. The nodes' columns are their attributes and their `id`."""
+    import networkx as nx
+
+    source, count, nodes = str(path), 0, {}
+    with open_input(path) as stream:
+        # The file's size alone bounds the edges.
+        for block in limits.text_blocks(stream, source, limits.XML_BYTES, b">"):
+            count += block.count(b"<node ")
+            limits.NODE_ROWS.check(count, source)
+        stream.seek(0)
+        content = stream.read()
+        # NetworkX merges nodes of one id, and makes up a node for an edge that lacks one.
+        ids = [node.get("id") for node in ElementTree.XML(content).iterfind(".//{*}node")]
+        read = nx.read_gexf if extension(path) == ".gexf" else nx.read_graphml
+        network = read(BytesIO(content))
+        for number, node in enumerate(ids, 1):
+            own = network.graph.get("node_default", {}) | network.nodes[node]
+            nodes[number] = {"id": node} | {k: v for k, v in own.items() if column_name(k) != "id"}
+    edges = {at: {"source": a, "target": b} for at, (a, b) in enumerate(network.edges(), 1)}
+    return (
+        table_from_records(nodes, "node", schema, source),
+        table_from_records(edges, "edge", EDGES, source),
+    )
 
 
 def read_edge_list(path: Path, nodes: StringTable) -> StringTable:
     """Read a file of two ids on each line, with no header, and `#` or `%` before a comment."""
     with open_input(path) as stream:
-        content = limits.checked_lines(stream, str(path), EDGES.limit)
-        text = TextIOWrapper(content, "utf-8-sig", "surrogateescape").read()
+        text = limits.checked_text(stream, str(path), EDGES.limit).read()
     if found := NOT_TEXT.search(text):
-        check_row_is_text(str(path), text.count("\n", 0, found.start()) + 1, found[0])
+        line = text.count("\n", 0, found.start()) + 1
+        raise UsageError(f"{path}, line {line}: {NOT_UTF8}")
     # Where ids are hashtags, only a mark that stands alone starts a comment.
     comment = r"[#%](\s.*|$)" if _any_match(nodes.column("id"), r"(^|\s)[#%]") else "[#%].*"
     ignored = rf"(^|\s){comment}|\s\{{.*\}}$"  # NetworkX adds an edge's attributes in braces.
