@@ -33,12 +33,6 @@ SPLITS = {
 }
 """The three splits, with the words that may name each."""
 
-DANGLING = "edges to unknown nodes dropped"
-DUPLICATES = "duplicate edges dropped"
-REVERSES = "edges merged with their reverse"
-CUT_TEXTS = f"texts cut to {MAX_TEXT_CHARACTERS:,} characters"
-OTHER_SPLITS = "other split values left unassigned"
-
 _UNKNOWN = -1
 
 
@@ -83,7 +77,7 @@ def assemble(
     _check_index_is_meant(nodes, "id", *edges.columns.values())
     labels, ends = _labels(nodes, classes), _ends(edges, nodes)
     splits, other_splits = _splits(nodes)
-    cleaning[OTHER_SPLITS] = len(other_splits)
+    cleaning["other split values left unassigned"] = len(other_splits)
     texts = nodes.column("text")
     texts = joined(nodes.column("title"), texts) if "title" in nodes.columns else texts
     is_described = classes.columns.keys() >= {"name", "description"}
@@ -133,7 +127,7 @@ def _without_dangling(
     kept = (_end_positions(edges, nodes) != _UNKNOWN).all(axis=0)
     if not kept.any():
         return edges
-    cleaning[DANGLING] += int(np.sum(~kept))
+    cleaning["edges to unknown nodes dropped"] += int(np.sum(~kept))
     columns = {name: column.filter(kept) for name, column in edges.columns.items()}
     return replace(edges, columns=columns, rows=np.asarray(edges.rows)[kept])
 
@@ -222,7 +216,7 @@ def _ends(edges: StringTable, nodes: StringTable) -> Pairs:
 def _cut(texts: pa.ChunkedArray, cleaning: Counter[str]) -> tuple[str, ...]:
     """The texts as a graph holds them, none longer than the limit."""
     if too_long := pc.sum(pc.greater(pc.utf8_length(texts), MAX_TEXT_CHARACTERS)).as_py():
-        cleaning[CUT_TEXTS] += too_long
+        cleaning[f"texts cut to {MAX_TEXT_CHARACTERS:,} characters"] += too_long
         texts = trimmed(pc.utf8_slice_codeunits(texts, 0, MAX_TEXT_CHARACTERS))
     # Pasted text brings non-breaking spaces, which some tokenizers take for letters.
     return tuple(text.replace("\xa0", " ") for text in texts.to_pylist())
@@ -271,7 +265,7 @@ def _undirected(ends: Pairs, cleaning: Counter[str], count_reverses: bool) -> Pa
     (sources, targets), directed = ends, edge_codes(ends)
     edges, loops = both_ways(directed), int(np.sum(sources == targets))
     cleaning[SELF_LOOPS] += loops
-    cleaning[DUPLICATES] += len(sources) - loops - len(directed)
+    cleaning["duplicate edges dropped"] += len(sources) - loops - len(directed)
     if count_reverses:
-        cleaning[REVERSES] += len(directed) - edges.shape[1] // 2
+        cleaning["edges merged with their reverse"] += len(directed) - edges.shape[1] // 2
     return edges

@@ -120,18 +120,19 @@ def _rows(stream: TextIO, header: CsvHeader) -> Iterator[tuple[int, list[str]]]:
     try:
         for number, row in enumerate(reader, header.row):
             text, fields = "".join(row), len(row)
-            if "\0" in text or "\t" in text or not text.isascii():
-                _check_text(row, number, header)
             if fields > width:
                 limits.COLUMNS.check(fields, header.source)
-            if number == header.row or not text.strip():
+            if number == header.row:
+                continue
+            if "\0" in text or "\t" in text or not text.isascii():
+                _check_text(row, number, header)
+            if not text.strip():
                 continue
             if fields != width:
                 if fields < width or "".join(row[width:]).strip():
                     raise _width_error(fields, number, header)
                 del row[width:]
-            if fields not in first_rows:
-                first_rows[fields] = number
+            first_rows.setdefault(fields, number)
             yield number, row
     except csv.Error:
         raise UsageError(

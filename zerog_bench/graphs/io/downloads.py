@@ -57,10 +57,6 @@ class Download:
         return next(filter(Path.exists, (folder / str(self.unless) for folder in folders)), None)
 
 
-class _WrongFile(Exception):
-    """A file that is not the declared one. The message follows the file's name."""
-
-
 def download_size(sizes: Collection[int | None]) -> str:
     """The total of some files' sizes, of which some may be estimates and some unknown."""
     known = [size for size in sizes if size is not None]
@@ -84,14 +80,12 @@ def fetch_files(files: Sequence[Download], data_dir: Path) -> None:
     A file in the downloads folder may be the user's own, so it is never replaced or deleted.
     """
     for file in files:
-        if (path := file.path(data_dir)).exists() and not file.replacement(data_dir):
-            try:
-                _check(path, file)
-            except _WrongFile as error:
-                raise Unavailable(
-                    f"{path} {error}. Delete it to download it again, "
-                    f"or replace it with {_shown_address(file)}"
-                ) from error
+        path = file.path(data_dir)
+        if path.exists() and not file.replacement(data_dir) and (fault := _fault(path, file)):
+            raise Unavailable(
+                f"{path} {fault}. Delete it to download it again, "
+                f"or replace it with {_shown_address(file)}"
+            )
     for file in missing_files(files, data_dir):
         try:
             _download(file, file.path(data_dir))
@@ -118,7 +112,8 @@ def _download(file: Download, path: Path) -> None:
         else:
             arrived = _from_address(source, file.name, staging)
         try:
-            _check(arrived, file)
+            if fault := _fault(arrived, file):
+                raise Unavailable(f"what arrived {fault}")
             arrived.replace(path)
         finally:
             shutil.rmtree(staging)
@@ -157,14 +152,14 @@ def _from_address(address: str, name: str, folder: Path) -> Path:
     return Path(files.fetch(name, downloader=transfer))
 
 
-def _check(path: Path, file: Download) -> None:
+def _fault(path: Path, file: Download) -> str | None:
+    """Why a file is not the declared one, in words that follow its name. None if it is."""
     with path.open("rb") as stream:
         if re.match(rb"(\xef\xbb\xbf)?\s*<(!doctype|html|head)", stream.read(512), re.IGNORECASE):
-            raise _WrongFile("is a web page, such as a sign-in or quota notice, and not the data")
+            return "is a web page, such as a sign-in or quota notice, and not the data"
         stream.seek(0)
         found = file.sha256 and hashlib.file_digest(stream, "sha256").hexdigest()
-        if found != file.sha256:
-            raise _WrongFile(f"has the SHA-256 checksum {found}, not {file.sha256}")
+    return None if found == file.sha256 else f"has the SHA-256 checksum {found}, not {file.sha256}"
 
 
 def _cause(error: Exception) -> str:
@@ -176,8 +171,8 @@ def _cause(error: Exception) -> str:
         if status := getattr(getattr(raised, "response", None), "status_code", None):
             return f"the server answered {status}"
     match error:
-        case _WrongFile():
-            return f"what arrived {error}"
+        case Unavailable():
+            return str(error)
         case exceptions.ChunkedEncodingError():
             return "the transfer broke off before the end of the file"
         case exceptions.SSLError():

@@ -61,7 +61,7 @@ def _unpacked(archive: zipfile.ZipFile, source: str) -> BytesIO:
 def _copy_and_measure(stream: IO[bytes], copy: IO[bytes], source: str) -> tuple[str, int]:
     """A sheet's last column and row with a value. The size that it states may count empty cells."""
     columns, last_row, tail = {b""}, 0, b""
-    for block in limits.text_blocks(stream, source, limits.XML_BYTES, b">"):
+    for block in limits.blocks(stream, source, limits.XML_BYTES, b">"):
         copy.write(block)
         if cells := _FILLED_CELL.findall(tail + block):
             columns.update(map(itemgetter(0), cells))

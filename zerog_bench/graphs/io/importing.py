@@ -5,9 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,13 +18,12 @@ from zerog_bench.graphs.io.network_files import (
     read_edge_list,
     read_xml_graph,
 )
-from zerog_bench.graphs.io.pyg import classes_of, edges_of, labels_of, metadata_of, nodes_of
+from zerog_bench.graphs.io.pyg import metadata_of, tables_of
 from zerog_bench.graphs.io.schemas import (
     CLASSES,
     EDGES,
     NEIGHBOURS,
     NODES,
-    Header,
     Schema,
     column_name,
     listed,
@@ -35,9 +32,6 @@ from zerog_bench.graphs.io.string_tables import STRING, StringTable, normalised_
 from zerog_bench.graphs.io.table_files import READERS, extension, read_table
 from zerog_bench.graphs.io.torch_files import read_pyg
 from zerog_bench.graphs.types import Graph
-
-if TYPE_CHECKING:
-    from torch_geometric.data import Data
 
 logger = logging.getLogger(__name__)
 
@@ -110,8 +104,7 @@ def import_graph(
         class_table = read_table(_path_of_type(classes, _TABLES), CLASSES) if classes else None
         if is_pyg:
             data = read_pyg(path)
-            node_table, class_table = _pyg_tables(data, path, schema, named, class_table)
-            edge_table = edges_of(data, node_table.column("id"), str(path))
+            node_table, edge_table, class_table = tables_of(data, path, schema, named, class_table)
             metadata = metadata_of(data, metadata)
         elif is_whole:
             node_table, edge_table = read_xml_graph(path, schema)
@@ -177,34 +170,6 @@ def _edges(
     if no_header:
         return read_edge_list(Path(file).expanduser(), nodes)
     return read_table(_path_of_type(file, _TABLES), _with_columns(EDGES, named))
-
-
-def _pyg_tables(
-    data: "Data",
-    path: Path,
-    schema: Schema,
-    named: Mapping[str, str | None],
-    given: StringTable | None,
-) -> tuple[StringTable, StringTable | None]:
-    """The tables of nodes and classes. The attributes of `data` are the nodes' columns."""
-    usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
-    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
-    keys, name = sorted(data.keys()), str(path)
-    header = Header(keys, replace(schema, columns=names), name)
-    header.check()
-    columns = {part: data[keys[at]] for part, at in header.positions.items()}
-    has_numbers = "label" in columns and np.asarray(columns["label"]).dtype.kind in "biuf"
-    numbers = columns.pop("label") if has_numbers else None
-    nodes = replace(nodes_of(data, name, **columns), unread=tuple(header.unread))
-    # The names in `data` are those of the numbers in y, or of those that stand in for it.
-    are_named = "label" not in columns and (data.y is None or numbers is data.y)
-    own = classes_of(data, name) if are_named else None
-    if has_numbers:
-        labels = row_numbers(CLASSES.limit.most) if own is None else own.column("label")
-        if given is not None and not pc.any(pc.is_in(labels, given.column("label"))).as_py():
-            labels = row_numbers(CLASSES.limit.most)
-        nodes = nodes.with_columns(label=labels_of(numbers, len(nodes), labels, name))
-    return nodes, own if given is None else given
 
 
 def _classes_from_labels(nodes: StringTable) -> StringTable:

@@ -61,12 +61,22 @@ def naming_memory_errors(source: str | Path) -> Iterator[None]:
         raise MemoryError(f"the graph in {source} does not fit") from None
 
 
-def blocks(stream: IO[bytes], source: str, limit: Limit) -> Iterator[bytes]:
-    """The stream's content in blocks, for as long as its size is within the limit."""
+def blocks(stream: IO[bytes], source: str, limit: Limit, ends: bytes = b"") -> Iterator[bytes]:
+    """The stream's content in blocks, for as long as its size is within the limit.
+
+    In a text, each line or value must also soon reach one of the bytes `ends`.
+    """
+    unended = 0
     while block := stream.read(_BLOCK_BYTES):
         limit.check(stream.tell(), source)
         if stream.tell() > XML_BYTES.most:
             GZIP_RATIO.check(stream.tell() / os.fstat(stream.fileno()).st_size, source)
+        if found := [end for end in ends if end in block]:
+            VALUE_BYTES.check(unended + min(map(block.find, found)), source)
+            unended = len(block) - 1 - max(map(block.rfind, found))
+        elif ends:
+            unended += len(block)
+            VALUE_BYTES.check(unended, source)
         yield block
 
 
@@ -78,16 +88,6 @@ def in_memory(stream: IO[bytes], source: str, limit: Limit) -> BytesIO:
     return copy
 
 
-def text_blocks(stream: IO[bytes], source: str, limit: Limit, ends: bytes) -> Iterator[bytes]:
-    """`blocks` of a text in which each line or value must soon reach one of the bytes `ends`."""
-    unended = 0
-    for block in blocks(stream, source, limit):
-        found = [end for end in ends if end in block]
-        VALUE_BYTES.check(unended + min(map(block.find, found), default=len(block)), source)
-        unended = len(block) - 1 - max(map(block.rfind, found)) if found else unended + len(block)
-        yield block
-
-
 def checked_text(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool = False) -> TextIO:
     """A file as text, after refusing one of too many lines or too long a line.
 
@@ -95,7 +95,7 @@ def checked_text(stream: BinaryIO, source: str, rows: Limit, has_quotes: bool = 
     between two quotes does not count.
     """
     lines, quotes_before, unpacked = 0, 0, BytesIO()
-    for block in text_blocks(stream, source, FILE_BYTES, b"\n\r"):
+    for block in blocks(stream, source, FILE_BYTES, b"\n\r"):
         codes = np.frombuffer(block, np.uint8)
         is_break = codes == ord("\n" if b"\n" in block else "\r")
         if has_quotes and (quotes_before % 2 or b'"' in block):

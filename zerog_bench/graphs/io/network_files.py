@@ -25,7 +25,7 @@ def read_xml_graph(path: Path, schema: Schema) -> tuple[StringTable, StringTable
     source, count, nodes = str(path), 0, {}
     with open_input(path) as stream:
         # The file's size alone bounds the edges.
-        for block in limits.text_blocks(stream, source, limits.XML_BYTES, b">"):
+        for block in limits.blocks(stream, source, limits.XML_BYTES, b">"):
             count += block.count(b"<node ")
             limits.NODE_ROWS.check(count, source)
         stream.seek(0)

@@ -1,9 +1,10 @@
 """Graphs from and to torch-geometric's `Data`. PyTorch is imported only by `graph_to_pyg`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
 from operator import length_hint
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import SPLITS, Metadata, assemble, default_description
-from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Schema
+from zerog_bench.graphs.io.schemas import CLASSES, EDGES, NODES, Header, Schema
 from zerog_bench.graphs.io.string_tables import STRING, StringTable, as_strings, row_numbers
 from zerog_bench.graphs.types import UNLABELLED, Graph, SupervisedTarget, Target, TextGraph
 
@@ -55,13 +56,14 @@ def graph_from_pyg(
     Returns:
         The graph, with its nodes and classes in the order that `data` has.
     """
-    if (classes := classes_of(data, name, class_names, class_descriptions)) is None:
+    if (classes := _classes(data, name, class_names, class_descriptions)) is None:
         raise UsageError(f"{name}'s Data has no label_name or label_names. Pass class_names=.")
     if texts is None and (texts := _attribute(data, "raw_texts")) is None:
         raise UsageError(f"{name}'s Data has no raw_texts. Pass texts=, one for each node.")
-    nodes = nodes_of(data, name, text=texts)
-    labels = labels_of(_attribute(data, "y"), len(nodes), classes.column("label"), name)
-    nodes, edges = nodes.with_columns(label=labels), edges_of(data, nodes.column("id"), name)
+    nodes = _nodes(data, name, {"text": texts})
+    if (y := _attribute(data, "y")) is not None:
+        nodes = _with_labels(nodes, y, classes.column("label"), name)
+    edges = _edges(data, nodes.column("id"), name)
     metadata = metadata_of(data, Metadata(domain, description, origin))
     # Both directions are how `Data` spells one undirected edge.
     return assemble(nodes, edges, classes, name, metadata, count_reverses=False)
@@ -122,12 +124,31 @@ def metadata_of(data: "Data", given: Metadata) -> Metadata:
     )
 
 
-def classes_of(
-    data: "Data",
-    name: str,
-    names: Iterable[str] | None = None,
-    descriptions: Iterable[str] | None = None,
-) -> StringTable | None:
+def tables_of(
+    data: "Data", path: Path, schema: Schema, named: Mapping[str, Any], given: StringTable | None
+) -> tuple[StringTable, StringTable, StringTable | None]:
+    """The nodes, edges and classes for `data import`, whose options may name any attribute."""
+    usual = {"text": ("raw_texts", "text"), "title": ("title",), "label": ("y",)}
+    names = {k: v if named.get(k) else usual.get(k, ()) for k, v in schema.columns.items()}
+    keys, name = sorted(data.keys()), str(path)
+    header = Header(keys, replace(schema, columns=names), name)
+    header.check()
+    columns = {part: data[keys[at]] for part, at in header.positions.items()}
+    has_numbers = "label" in columns and np.asarray(columns["label"]).dtype.kind in "biuf"
+    numbers = columns.pop("label") if has_numbers else None
+    nodes = replace(_nodes(data, name, columns), unread=tuple(header.unread))
+    # The names in `data` are those of the numbers in y, or of those that stand in for it.
+    are_named = "label" not in columns and (data.y is None or numbers is data.y)
+    own = _classes(data, name, None, None) if are_named else None
+    if has_numbers:
+        labels = row_numbers(CLASSES.limit.most) if own is None else own.column("label")
+        if given is not None and not pc.any(pc.is_in(labels, given.column("label"))).as_py():
+            labels = row_numbers(CLASSES.limit.most)
+        nodes = _with_labels(nodes, numbers, labels, name)
+    return nodes, _edges(data, nodes.column("id"), name), own if given is None else given
+
+
+def _classes(data: "Data", name: str, names: Any, descriptions: Any) -> StringTable | None:
     """The table of classes, or None where they have no names."""
     labels = None
     if names is None:
@@ -140,7 +161,7 @@ def classes_of(
     return classes if labels is not None else classes.with_columns(label=classes.column("name"))
 
 
-def nodes_of(data: "Data", name: str, /, **given: Any) -> StringTable:
+def _nodes(data: "Data", name: str, given: Mapping[str, Any]) -> StringTable:
     """The given columns, with the ids and splits of `data` where they hold none."""
     nodes = _table(name, NODES, "node", **given, id=_attribute(data, "node_ids"))
     count = len(nodes)
@@ -194,7 +215,7 @@ def _table(graph: str, schema: Schema, row_word: str, /, **given: Any) -> String
     return replace(table, columns=columns)
 
 
-def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
+def _edges(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
     """The table of edges, with the nodes' ids in place of their positions."""
     if (given := _attribute(data, "edge_index")) is None:
         raise UsageError(
@@ -218,10 +239,9 @@ def edges_of(data: "Data", ids: pa.ChunkedArray, name: str) -> StringTable:
     return StringTable(f"{name}'s edge_index", range(edges.shape[1]), "edge", ends)
 
 
-def labels_of(given: Any, num_nodes: int, labels: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    """Each node's label, from the class numbers that are given."""
-    num_classes, given = len(labels), np.full(num_nodes, UNLABELLED) if given is None else given
-    y = _array(given)
+def _with_labels(nodes: StringTable, given: Any, labels: pa.ChunkedArray, name: str) -> StringTable:
+    """The nodes with a column of labels, from the class numbers that are given."""
+    y, num_nodes, num_classes = _array(given), len(nodes), len(labels)
     if y.shape not in ((num_nodes,), (num_nodes, 1)) or y.dtype.kind not in "biuf":
         raise UsageError(
             f"{name}'s y holds {y.dtype} in shape {y.shape}. It must hold one class number for "
@@ -236,7 +256,8 @@ def labels_of(given: Any, num_nodes: int, labels: pa.ChunkedArray, name: str) ->
             f"{name}'s y, node {at}: unknown class {y[at]:g}. There are {num_classes} class "
             f"names, so classes run from 0 to {num_classes - 1}."
         )
-    return labels.take(pa.array(y.astype(np.int64), mask=y < 0)).fill_null("")
+    positions = pa.array(y.astype(np.int64), mask=y < 0)
+    return nodes.with_columns(label=labels.take(positions).fill_null(""))
 
 
 def _split_mask(

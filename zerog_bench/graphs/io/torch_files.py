@@ -58,10 +58,9 @@ def read_pyg(path: str | Path) -> "Data":
         try:
             with warnings.catch_warnings(action="ignore"):
                 loaded = torch.load(BytesIO(content), map_location="cpu", weights_only=True)
-        except MemoryError:
-            raise
         except Exception as error:  # A damaged pickle may raise anything.
-            if "allocate memory" in str(error):  # PyTorch has no error class for this on a CPU.
+            # On a CPU, PyTorch has no error class for a lack of memory.
+            if isinstance(error, MemoryError) or "allocate memory" in str(error):
                 raise MemoryError from None
             raise UsageError(f"{path} {_why_unreadable(content)}.") from error
     # A collated dataset is followed by the slices that part its graphs, unless it has only one.
