@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO, TextIO
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -103,12 +102,9 @@ def _read_columns(stream: TextIO, header: CsvHeader) -> StringTable:
         if not cells:
             break
         for at, column in chunks.items():
-            column.append(pa.array(cells[at::width], STRING))
-    return table_from_columns(header, lambda at: _series(chunks[at]), numbers)
-
-
-def _series(chunks: list[pa.Array]) -> pd.Series:
-    return pa.chunked_array(chunks, STRING).to_pandas(types_mapper=pd.ArrowDtype)
+            # The stream has unified the line breaks.
+            column.append(pc.utf8_trim_whitespace(pa.array(cells[at::width], STRING)))
+    return table_from_columns(header, lambda at: pa.chunked_array(chunks[at], STRING), numbers)
 
 
 def _rows(stream: TextIO, header: CsvHeader) -> Iterator[tuple[int, list[str]]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from zerog_bench.errors import UsageError
 from zerog_bench.graphs.io.schemas import NEIGHBOURS, Header, Schema
 
 STRING = pa.large_string()
+Column: TypeAlias = pd.Series | pa.ChunkedArray
+"""Values of any type, or strings that are clean already."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def trimmed(strings: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def table_from_columns(
-    header: Header, column_at: Callable[[int], pd.Series], rows: Any, row_word: str = "row"
+    header: Header, column_at: Callable[[int], Column], rows: Any, row_word: str = "row"
 ) -> StringTable:
     """Make a table with these `rows`. Only the columns that are needed are asked for."""
     header.schema.limit.check(len(rows), header.source)
@@ -121,8 +123,10 @@ def row_numbers(count: int) -> pa.ChunkedArray:
     return pa.chunked_array([np.arange(count)]).cast(STRING)
 
 
-def as_strings(values: pd.Series, name: str, table: StringTable) -> pa.ChunkedArray:
+def as_strings(values: Column, name: str, table: StringTable) -> pa.ChunkedArray:
     """A column of any type as strings. 7 and 7.0 are both `7`: a gap turns integers to floats."""
+    if isinstance(values, pa.ChunkedArray):
+        return values
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.astype(object)
     if name == NEIGHBOURS:
