@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from zerog_bench.cli.options import DataDir, GraphArgument, Plugins, SuiteArgument, Targets
-from zerog_bench.outside.exchange import export_graphs
 from zerog_bench.errors import Unavailable
 from zerog_bench.graphs.faults import faults
 from zerog_bench.graphs.io.downloads import fetch_files
@@ -16,6 +15,7 @@ from zerog_bench.graphs.io.folder import check_is_free, write_graph
 from zerog_bench.graphs.io.importing import import_graph
 from zerog_bench.graphs.summary import format_summary
 from zerog_bench.graphs.types import Graph
+from zerog_bench.outside.exchange import export_graphs
 from zerog_bench.planning.catalog import Catalog, load_graph
 from zerog_bench.plugins.registry import register, registry
 from zerog_bench.system.console import stderr

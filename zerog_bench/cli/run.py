@@ -14,9 +14,11 @@ from typer import Argument, Option
 from zerog_bench.cli.options import (
     Assignments,
     DataDir,
+    Out,
     Plugins,
     Precision,
     Sources,
+    SuiteArgument,
     Targets,
     repeated,
 )
@@ -25,13 +27,12 @@ from zerog_bench.execution.dry_run import plan_frame
 from zerog_bench.execution.slurm import Slurm
 from zerog_bench.execution.sweep import sweep
 from zerog_bench.graphs.io.downloads import download_size
+from zerog_bench.outside.exchange import score_answers
 from zerog_bench.planning.request import Request
 from zerog_bench.planning.settings import parse_assignments
 from zerog_bench.plugins.registry import register
 from zerog_bench.reporting import write_report
 from zerog_bench.results.record import DEFAULT_TASK, Record
-from zerog_bench.outside.exchange import score_answers
-from zerog_bench.cli.options import Out, SuiteArgument
 from zerog_bench.system.console import stderr
 
 

@@ -8,7 +8,6 @@ from contextlib import chdir
 from dataclasses import replace
 from enum import Enum, auto
 
-import numpy as np
 from filelock import Timeout
 
 from zerog_bench.errors import Inapplicable, UsageError
@@ -25,9 +24,7 @@ from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.results.packing import unpack
 from zerog_bench.results.record import Record, Selection, Training
 from zerog_bench.results.saved_fit import Reports, SavedFit
-from zerog_bench.system.files import atomic, write_text
 from zerog_bench.system.hardware import Hardware
-from zerog_bench.system.spreadsheet import to_csv
 from zerog_bench.tasks.base import Evaluation
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -101,7 +101,7 @@ def _classes_in(table: StringTable, graph: Graph) -> NDArray[np.int64]:
             f"is no class of {graph.name}, whose labels are {listed(graph.class_labels)}",
         ),
     ):
-        for row in np.flatnonzero(is_wrong):
+        for row in np.flatnonzero(is_wrong).tolist():
             value = quoted(table.column(column)[row].as_py())
             raise table.error(row, f"the {column} {value} {cause}.")
     predicted = np.full(graph.num_nodes, -1)

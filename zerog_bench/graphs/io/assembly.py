@@ -156,7 +156,7 @@ def _check_index_is_meant(table: StringTable, key: str, *references: pa.ChunkedA
     values = values.filter(pc.not_equal(values, ""))
     for name, column in table.key_candidates.items():
         is_key = len(column.unique()) == len(column) and not column.equals(table.column(key))
-        if is_key and len(values) and (_positions(values, column) != _UNKNOWN).all():
+        if is_key and len(values) and (positions_among(values, column) != _UNKNOWN).all():
             by_option = ", or name it to `data import` with --id" if key == "id" else ""
             raise UsageError(
                 f"{table.source} has no column '{key}', and it may be either the unnamed first "
@@ -164,7 +164,7 @@ def _check_index_is_meant(table: StringTable, key: str, *references: pa.ChunkedA
             )
 
 
-def _positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int64]:
+def positions_among(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int64]:
     """Each value's position among the keys, or `_UNKNOWN`."""
     positions = pc.index_in(values, value_set=keys)
     if positions.null_count:
@@ -176,7 +176,7 @@ def _positions(values: pa.ChunkedArray, keys: pa.ChunkedArray) -> NDArray[np.int
 def _labels(nodes: StringTable, classes: StringTable) -> NDArray[np.int64]:
     """Each node's position among the classes. A label that is given must be known."""
     values, keys = nodes.column("label"), classes.column("label")
-    positions, is_empty = _positions(values, keys), pc.equal(values, "").to_numpy()
+    positions, is_empty = positions_among(values, keys), pc.equal(values, "").to_numpy()
     unknown = np.flatnonzero((positions == _UNKNOWN) & ~is_empty)
     if len(unknown):
         raise nodes.error(
@@ -189,7 +189,9 @@ def _labels(nodes: StringTable, classes: StringTable) -> NDArray[np.int64]:
 
 
 def _end_positions(edges: StringTable, nodes: StringTable) -> Pairs:
-    return np.stack([_positions(edges.column(end), nodes.column("id")) for end in EDGES.required])
+    return np.stack(
+        [positions_among(edges.column(end), nodes.column("id")) for end in EDGES.required]
+    )
 
 
 def _ends(edges: StringTable, nodes: StringTable) -> Pairs:

@@ -36,15 +36,15 @@ def graph_from_frames(
         The graph, with its nodes and classes in the order of their frames.
     """
     return assemble(
-        _table(nodes, NODES, name),
-        _table(edges, EDGES, name),
-        _table(classes, CLASSES, name),
+        table_from_frame(nodes, NODES, name),
+        table_from_frame(edges, EDGES, name),
+        table_from_frame(classes, CLASSES, name),
         name,
         Metadata(domain, description, origin),
     )
 
 
-def _table(frame: pd.DataFrame, schema: Schema, graph_name: str) -> StringTable:
+def table_from_frame(frame: pd.DataFrame, schema: Schema, graph_name: str) -> StringTable:
     source = f"{graph_name}'s {schema.kind} frame"
     if not isinstance(frame, pd.DataFrame):
         raise UsageError(f"{source} must be a pandas DataFrame, not {type(frame).__name__}.")
