@@ -257,8 +257,8 @@ def test_a_sketch_finds_copies_and_holds_no_text(of_source, of_target, share):
     Sketch.of(source).write(Path("sketch"))
     found = Sketch.read(Path("sketch")).copied_nodes(TextIndex(list(map(of_target, sentences(0)))))
     assert found.mean() == pytest.approx(share, abs=0.05)
-    assert {array.dtype.kind for array in np.load("sketch/hashes.npz").values()} == {"u", "U"}
-    assert np.load("sketch/hashes.npz")["class_names"].tolist() == ["law", "music"]
+    texts = [array.tolist() for array in np.load("sketch").values() if array.dtype.kind not in "iu"]
+    assert texts == [["law", "music"]]
 
 
 def test_a_curve_survives_a_resume_also_in_tensorboard(cli, monkeypatch):

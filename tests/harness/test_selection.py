@@ -178,7 +178,7 @@ def test_beside_a_plain_row_each_says_what_it_is(run, workdir):
 def test_a_point_that_fails_is_named(run, monkeypatch):
     monkeypatch.setattr(Knack, "predict", lambda self, target: 1 / 0)
     (row,) = run("mood = [1, 2]").itertuples()
-    assert row.reason.endswith("by zero (With alpha held out, and {'mood': 1}.)")
+    assert row.reason.endswith("(With alpha held out, and {'mood': 1}.)")
 
 
 def test_a_target_without_sources_is_skipped(run):

@@ -15,7 +15,7 @@ from zerog_bench.identity.comparison import Certainty, Difference, describe
 from zerog_bench.planning.planned import PlannedCell
 from zerog_bench.planning.settings import as_json, training_settings
 from zerog_bench.plugins.failures import described
-from zerog_bench.results.saved_fit import SKETCHES, Reports, SavedFit
+from zerog_bench.results.saved_fit import Reports, SavedFit
 from zerog_bench.results.store import Store
 from zerog_bench.system.files import atomic, relative
 
@@ -78,7 +78,7 @@ def _reusable(planned: PlannedCell, store: Store, others: Sequence[Store]) -> Sa
         try:
             fit = SavedFit.read(place)
         except UsageError:
-            log.warning("The fit in %s is damaged, and is not used.", relative(place))
+            log.warning("The fit in %s is damaged, and is trained again.", relative(place))
             continue
         # A record counts the calls of its fit, so that fit is made again, from the cached replies.
         if (changes := planned.fit_changes(fit)) or fit.asked_language_model:
@@ -98,14 +98,11 @@ def _save(
 ) -> None:
     config, made = planned.config, run.completed(planned.fit_fingerprint)
     run.save(folder)
-    earlier: dict[str, str] = {}
-    for fit in planned.loaded_fits:  # A fit that started from another has seen its sources too.
-        earlier |= fit.sources
-        if (fit.folder / SKETCHES).exists():
-            shutil.copytree(fit.folder / SKETCHES, folder / SKETCHES, dirs_exist_ok=True)
-    for graph in sources:
-        Sketch.of(graph).write(folder / SKETCHES / made.data[graph.name])
-    SavedFit(
+    # A fit that started from another has seen that one's sources too.
+    earlier = {
+        name: content for fit in planned.loaded_fits for name, content in fit.sources.items()
+    }
+    saved = SavedFit(
         method=config.spec.name,
         settings=training_settings(config.spec, as_json(config.settings)),
         encoder=config.encoder,
@@ -117,4 +114,10 @@ def _save(
         fingerprint=made,
         reports=reports,
         asked_language_model=bool(reports.usage.replies),
-    ).write(folder)
+        folder=folder,
+    )
+    for sketch in (file for fit in planned.loaded_fits for file in fit.folder.glob("*.sketch")):
+        shutil.copy(sketch, folder)
+    for graph in sources:
+        Sketch.of(graph).write(saved.sketch_of(graph.name))
+    saved.write(folder)

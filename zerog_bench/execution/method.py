@@ -147,7 +147,7 @@ class MethodRun:
         """Refuse a saved fit that the code opened on its own, since its sources went unchecked."""
         self._code.reads.forget(self._inputs)
         own = filter(self._code.locations.is_own, self._code.reads.files)
-        if fits := fits_at(map(Path, own)):
+        if fits := fits_at(filter(Path.is_file, map(Path, own))):
             raise UsageError(
                 f"{self.spec.name} reads the saved fit in {fits[0].folder}. Name it in a setting "
                 "or in MethodSpec(files=…), so that its sources can be compared with the target."

@@ -39,19 +39,24 @@ class Sketch:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        from scipy.sparse import load_npz
+        from scipy.sparse import csr_array
 
-        with np.load(path / "hashes.npz") as stored:
-            return cls(**stored, words=load_npz(path / "words.npz"))
+        with np.load(path) as stored:
+            entries = np.ones(len(stored["stems"]), bool), stored["stems"], stored["rows"]
+            words = csr_array(entries, shape=stored["shape"])
+            return cls(stored["wholes"], stored["starts"], words, stored["class_names"])
 
     def write(self, path: Path) -> None:
-        """Write the sketch as a folder."""
-        from scipy.sparse import save_npz
-
-        path.mkdir(parents=True, exist_ok=True)
-        arrays = {name: value for name, value in vars(self).items() if name != "words"}
-        np.savez_compressed(path / "hashes.npz", **arrays)
-        save_npz(path / "words.npz", self.words)
+        with path.open("wb") as stream:
+            np.savez_compressed(
+                stream,
+                wholes=self.wholes,
+                starts=self.starts,
+                stems=self.words.indices,
+                rows=self.words.indptr,
+                shape=self.words.shape,
+                class_names=self.class_names,
+            )
 
     def copied_nodes(self, target: TextIndex) -> NDArray[np.bool_]:
         """For each node of the target: is its text in the sketched graph?"""

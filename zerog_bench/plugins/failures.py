@@ -12,9 +12,9 @@ _HARNESS = Path(__file__).parents[1]
 
 def described(error: BaseException) -> str:
     """An error's type and text, with the last line of the plugin's own that it came through."""
-    text = " ".join([str(error), *getattr(error, "__notes__", ())])
+    notes = "".join(f" {note}" for note in getattr(error, "__notes__", ()))
     if isinstance(error, UsageError):
-        return str(redact(text))
+        return str(redact(f"{error}{notes}"))
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
@@ -27,4 +27,4 @@ def described(error: BaseException) -> str:
         file = Path(own[-1].filename)
         shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
         where = f" (at {shown}, line {own[-1].lineno})"
-    return str(redact(f"{type(error).__name__}: {text}{where}"))
+    return str(redact(f"{type(error).__name__}: {error}{where}{notes}"))

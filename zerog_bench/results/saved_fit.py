@@ -15,7 +15,6 @@ from zerog_bench.results.record import Curve, Training
 from zerog_bench.system.files import digest, file_digest
 
 _FILE = "fit.json"
-SKETCHES = "source-sketches"
 
 
 class Reports(BaseModel):
@@ -76,7 +75,7 @@ class SavedFit(BaseModel):
                 shutil.copymode(folder / _FILE, file)
 
     def sketch_of(self, source: str) -> Path:
-        return self.folder / SKETCHES / self.sources[source]
+        return self.folder / f"{self.sources[source]}.sketch"
 
 
 def fits_at(paths: Iterable[Path]) -> list[SavedFit]:
