@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,8 @@ from zerog_bench.version import package_versions
 def note_run(request: Request) -> None:
     """The file is a suite that extends no other. A comment at its top has the command."""
     folder, now = request.store.folder / "runs", datetime.now(UTC)
-    suite = resolve_suite(request).model_dump(exclude={"extend", "without"}, exclude_none=True)
+    resolved = resolve_suite(replace(request, fit=None))  # A fit is named by the command.
+    suite = resolved.model_dump(exclude={"extend", "without"}, exclude_none=True)
     suite = with_paths_moved(suite, Path(), folder)
     for split in suite["splits"]:
         split["target"] = _from(folder, split["target"])
