@@ -119,7 +119,12 @@ class Context:
                 "The method asks for the language model, so its settings must extend "
                 "zerog_bench.LanguageModelSettings."
             )
-        return LanguageModel(self.replies, self.reports.usage, self.clock)
+
+        def phase() -> tuple[Responder | Recording, Usage]:
+            assert self.replies is not None
+            return self.replies, self.reports.usage
+
+        return LanguageModel(phase, self.clock)
 
     def untimed(self) -> AbstractContextManager[None]:
         """Leave a block out of the timings. It is for loading a model."""

@@ -1,6 +1,6 @@
 """The language model that the context lends, whether a service or a recording answers for it."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -56,8 +56,11 @@ class LanguageModel:
 
     as_data = staticmethod(as_data)
 
-    def __init__(self, source: Responder | Recording, usage: Usage, clock: Clock) -> None:
-        self._source, self._usage, self._clock = source, usage, clock
+    def __init__(
+        self, phase: Callable[[], tuple[Responder | Recording, Usage]], clock: Clock
+    ) -> None:
+        """`phase` gives the current source of replies and usage, which change with each target."""
+        self._phase, self._clock = phase, clock
 
     def ask(self, instructions: str, items: Sequence[object]) -> list[str]:
         """A reply for each item, which is sent as JSON in a message after the instructions."""
@@ -70,7 +73,7 @@ class LanguageModel:
 
         The result is the position of the class that each reply settles on, or `UNLABELLED`.
         """
-        source, usage = self._source, self._usage
+        source, usage = self._phase()
         positions = np.asarray(nodes).tolist()
         if len(positions) != len(items):
             raise ValueError(f"classify got {len(positions)} nodes and {len(items)} items.")
@@ -91,12 +94,12 @@ class LanguageModel:
 
     def askable(self, graph: TextGraph) -> NDArray[np.int64]:
         """The nodes to draw questions from: those with a text, and with a reply in a recording."""
-        source = self._source
+        source, _ = self._phase()
         nodes = source.about(graph) if isinstance(source, Recording) else range(graph.num_nodes)
         return np.array(sorted(node for node in nodes if graph.texts[node]), dtype=np.int64)
 
     def _live(self, instructions: str, items: Sequence[object]) -> list[tuple[Question, Reply]]:
-        source = self._source
+        source, usage = self._phase()
         if isinstance(items, str):
             raise TypeError("Give a list of items, not one text.")
         if isinstance(source, Recording):
@@ -109,5 +112,5 @@ class LanguageModel:
             replies = list(zip(questions, source.replies(questions), strict=True))
         # As with embeddings, a cached reply is charged the time that it took.
         self._clock.add(sum(reply.seconds for reply in dict(replies).values()))
-        self._usage.replies.update(replies)
+        usage.replies.update(replies)
         return replies
