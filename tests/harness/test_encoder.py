@@ -6,7 +6,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 from zerog_bench import Context, Unavailable
-from zerog_bench.models.encoder.cache import read_entry, write_entry
+from zerog_bench.models.encoder.frozen import read_entry, write_entry
 from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER, find_encoder
 from zerog_bench.models.encoder.network import Network
 

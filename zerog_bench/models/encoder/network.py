@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -11,8 +12,8 @@ from sentence_transformers.sentence_transformer.modules import Pooling as Poolin
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from zerog_bench.errors import UsageError
+from zerog_bench.models.encoder.backend import Facts, Pooling
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct, pad, tokenise
-from zerog_bench.models.encoder.facts import Facts, Pooling
 from zerog_bench.models.encoder.first_token import first_token_only
 from zerog_bench.models.encoder.threads import Map, batch_map
 from zerog_bench.models.kernels import Kernels
@@ -53,6 +54,7 @@ class Network:
             max_tokens, modules.max_seq_length or max_tokens, positions - padding - 1
         )
 
+    @cached_property
     def facts(self) -> Facts:
         def is_blind(pooling: Pooling) -> bool:
             one, other = self.embed(["a cat sat", "a dog ran far from its home"], pooling)

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 
 from zerog_bench.errors import UsageError
+from zerog_bench.models.encoder.backend import Pooling
 from zerog_bench.models.encoder.backward import Batches, JoinBatches
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct
 from zerog_bench.models.encoder.dropout import SeededDropout
-from zerog_bench.models.encoder.facts import Pooling
 from zerog_bench.models.encoder.network import Network
 from zerog_bench.system.meters import Clock
 
