@@ -1,6 +1,8 @@
-"""Texts to tokens, once, and tokens to length-sorted batches with next to no padding."""
+"""Sorts texts into batches with next to no padding, and spreads the batches over the cores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,34 +11,12 @@ from numpy.typing import NDArray
 
 Tokens = NDArray[np.int32]
 
-_CHARACTERS_PER_TOKEN = 100  # Far above real text; it only keeps a giant text from stalling.
-_TEXTS_AT_ONCE = 2048
-
 
 def distinct(texts: Sequence[str]) -> tuple[list[str], list[int]]:
     """The distinct texts, and the position among them of each text."""
     positions: dict[str, int] = {}
     inverse = [positions.setdefault(text, len(positions)) for text in texts]
     return list(positions), inverse
-
-
-def tokenise(transformer: Any, texts: Sequence[str], prompt: str, max_tokens: int) -> list[Tokens]:
-    """Each text's tokens. sentence-transformers knows the model's own way to add a prompt."""
-    unpadded = {
-        "common": {"return_tensors": None},
-        "text": {"padding": False, "truncation": True, "max_length": max_tokens},
-    }
-    tokens = []
-    for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        # A bare string could be taken for the address of an image.
-        chunk = [
-            {"text": text.strip()[: max_tokens * _CHARACTERS_PER_TOKEN]}
-            for text in texts[start : start + _TEXTS_AT_ONCE]
-        ]
-        encoded = transformer.preprocess(chunk, prompt=prompt, processing_kwargs=unpadded)
-        # A tokenizer that adds no marks of its own gives an empty text no token.
-        tokens += [np.array(ids or [0], dtype=np.int32) for ids in encoded["input_ids"]]
-    return tokens
 
 
 def by_length(tokens: Sequence[Tokens], batch_tokens: int) -> Iterator[NDArray[np.int64]]:
@@ -60,3 +40,30 @@ def pad(tokens: Sequence[Tokens], pad_id: int, device: str) -> dict[str, torch.T
         "input_ids": torch.from_numpy(ids).to(device),
         "attention_mask": torch.from_numpy(mask).long().to(device),
     }
+
+
+def map_on_cores(function: Callable[[Any], Any], batches: Iterable[Any]) -> Iterator[Any]:
+    """A `map` in which each core takes whole batches.
+
+    That beats spreading each operation over all cores: no core waits for another after every small
+    operation, which costs a tenth on an idle machine and several times the work on a busy one.
+    """
+    threads = torch.get_num_threads()
+    if threads == 1:
+        yield from map(function, batches)
+        return
+    try:
+        yield from _pool(threads).map(function, batches)  # Ctrl-C cancels those not yet begun.
+    finally:
+        torch.set_num_threads(threads)  # Otherwise new threads would inherit the workers' one core.
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """A pool that lasts, because the allocator keeps the memory that a thread frees for it."""
+    return ThreadPoolExecutor(threads, initializer=_use_one_core)
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # Settles this thread's default first, which would overrule ours.
+    torch.set_num_threads(1)

@@ -1,7 +1,7 @@
-"""A loaded transformer with its pooling, and the forward passes over it."""
+"""Runs a loaded transformer: from texts to tokens, and from batches of tokens to vectors."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, get_args
 
@@ -13,9 +13,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.backend import Facts, Pooling
-from zerog_bench.models.encoder.batches import Tokens, by_length, distinct, pad, tokenise
+from zerog_bench.models.encoder.batches import Tokens, by_length, distinct, map_on_cores, pad
 from zerog_bench.models.encoder.first_token import first_token_only
-from zerog_bench.models.encoder.threads import Map, batch_map
 from zerog_bench.models.kernels import Kernels
 from zerog_bench.system.console import progress_bar
 from zerog_bench.system.hardware import Hardware
@@ -25,9 +24,13 @@ _CUDA_BATCH_TOKENS = 16384
 # Not cuDNN's, which builds a plan for each new shape, and batches come in hundreds of shapes.
 _CUDA_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _MODES = {"first": "cls", "mean": "mean", "last": "lasttoken"}
+_CHARACTERS_PER_TOKEN = 100  # Far above real text; it only keeps a giant text from stalling.
+_TEXTS_AT_ONCE = 2048
 
 
 class Network:
+    """The back end for one transformer and its pooling. It is the only kind that can be tuned."""
+
     def __init__(self, modules: Any, name: str, max_tokens: int, hardware: Hardware) -> None:
         self._transformer, *own_heads = modules
         self.model: Any = self._transformer.auto_model
@@ -66,17 +69,17 @@ class Network:
             blind_poolings=list(filter(is_blind, get_args(Pooling))),
         )
 
-    def _prompt(self, pooling: Pooling, prefix: str) -> str:
-        return prefix or (self._own_prompt if pooling == "model" else "")
-
     def tokenise(self, texts: Sequence[str], pooling: Pooling, prefix: str) -> list[Tokens]:
-        prompt, limit = self._prompt(pooling, prefix), self.max_tokens
-        if prompt and len(tokenise(self._transformer, [""], prompt, limit)[0]) >= limit:
+        prompt = self._prompt(pooling, prefix)
+        if prompt and len(self._tokens([""], prompt)[0]) >= self.max_tokens:
             raise UsageError(
-                f"The prefix '{prompt}' takes all {limit} tokens, so no text would be read. "
-                "Shorten it, or raise max_tokens."
+                f"The prefix '{prompt}' takes all {self.max_tokens} tokens, so no text would be "
+                "read. Shorten it, or raise max_tokens."
             )
-        return tokenise(self._transformer, texts, prompt, limit)
+        tokens = []
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            tokens += self._tokens(texts[start : start + _TEXTS_AT_ONCE], prompt)
+        return tokens
 
     def one_pass(self, pooling: Pooling, prefix: str) -> Callable[[Sequence[Tokens]], torch.Tensor]:
         """A function from a batch to texts × width, which serves until a weight changes."""
@@ -100,14 +103,13 @@ class Network:
 
         return encode
 
-    @contextmanager
-    def workers(self, pooling: Pooling) -> Iterator[Map]:
-        """Yield the `map` to run batches through."""
-        with (
-            first_token_only(self.model) if pooling == "first" else nullcontext(),
-            batch_map(parallel=not self.hardware.is_cuda) as each,
-        ):
-            yield each
+    def map_batches(
+        self, pooling: Pooling, function: Callable[[Any], Any], batches: Iterable[Any]
+    ) -> Iterator[Any]:
+        """A `map` for a function that runs the model on one batch."""
+        each = map if self.hardware.is_cuda else map_on_cores
+        with first_token_only(self.model) if pooling == "first" else nullcontext():
+            yield from each(function, batches)
 
     def embed(self, texts: Sequence[str], pooling: Pooling, prefix: str = "") -> torch.Tensor:
         """texts × width, in fp32. Each distinct text is encoded once."""
@@ -120,11 +122,27 @@ class Network:
             return encode_batch([tokens[position] for position in positions])
 
         batches, vectors = list(by_length(tokens, self.batch_tokens)), None
-        with progress_bar("encoding", len(batches)) as advance, self.workers(pooling) as each:
-            for positions, states in zip(batches, each(encode, batches), strict=True):
+        with progress_bar("encoding", len(batches)) as advance:
+            for number, states in enumerate(self.map_batches(pooling, encode, batches)):
                 if vectors is None:
                     vectors = states.new_empty(len(tokens), states.shape[1])
-                vectors[torch.from_numpy(positions)] = states
+                vectors[torch.from_numpy(batches[number])] = states
                 advance(1)
         assert vectors is not None
         return vectors if len(tokens) == len(texts) else vectors[inverse]
+
+    def _prompt(self, pooling: Pooling, prefix: str) -> str:
+        return prefix or (self._own_prompt if pooling == "model" else "")
+
+    def _tokens(self, texts: Sequence[str], prompt: str) -> list[Tokens]:
+        """Each text's tokens. sentence-transformers knows the model's own way to add a prompt."""
+        unpadded = {
+            "common": {"return_tensors": None},
+            "text": {"padding": False, "truncation": True, "max_length": self.max_tokens},
+        }
+        characters = self.max_tokens * _CHARACTERS_PER_TOKEN
+        # A bare string could be taken for the address of an image.
+        items = [{"text": text.strip()[:characters]} for text in texts]
+        encoded = self._transformer.preprocess(items, prompt=prompt, processing_kwargs=unpadded)
+        # A tokenizer that adds no marks of its own gives an empty text no token.
+        return [np.array(ids or [0], dtype=np.int32) for ids in encoded["input_ids"]]

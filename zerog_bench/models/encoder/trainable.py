@@ -10,7 +10,6 @@ import torch
 
 from zerog_bench.errors import UsageError
 from zerog_bench.models.encoder.backend import Pooling
-from zerog_bench.models.encoder.backward import Batches, JoinBatches
 from zerog_bench.models.encoder.batches import Tokens, by_length, distinct
 from zerog_bench.models.encoder.dropout import SeededDropout
 from zerog_bench.models.encoder.network import Network
@@ -60,12 +59,13 @@ class TrainableEncoder:
         encode_batch = network.one_pass(pooling, self._prefix)
 
         def encode(number: int) -> torch.Tensor:
-            with SeededDropout(seeds[number], network.hardware.device):
+            with torch.enable_grad(), SeededDropout(seeds[number], network.hardware.device):
                 return encode_batch([tokens[position] for position in batches[number]])
 
         sizes = np.cumsum([len(batch) * len(tokens[batch[0]]) for batch in batches])
-        work = Batches(encode, list(sizes <= self.token_budget), partial(network.workers, pooling))
-        states = JoinBatches.apply(work, *(p for p in self.model.parameters() if p.requires_grad))
+        held = sizes <= self.token_budget
+        weights = [tensor for tensor in self.model.parameters() if tensor.requires_grad]
+        states = _JoinBatches.apply(encode, held, partial(network.map_batches, pooling), *weights)
         rows = torch.from_numpy(np.concatenate(batches).argsort()[inverse])
         return states.index_select(0, rows.to(states.device))
 
@@ -108,3 +108,35 @@ class TrainableEncoder:
             return vectors.clone()
 
         return embed
+
+
+class _JoinBatches(torch.autograd.Function):
+    """The states of all batches as one tensor, with activations only for the `held` batches.
+
+    `encode` gives a batch's states by its number, with the same bits at every call. Gradients are
+    summed in the batches' order, so neither `held` nor the number of cores changes a bit.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, encode: Any, held: Any, map_batches: Any, *weights: Any) -> Any:
+        def first_pass(number: int) -> Any:
+            states = encode(number)
+            return states if held[number] else states.detach()
+
+        ctx.encode, ctx.held, ctx.map_batches, ctx.weights = encode, held, map_batches, weights
+        ctx.states = list(map_batches(first_pass, range(len(held))))
+        return torch.cat(ctx.states)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: torch.Tensor) -> Any:
+        parts = gradient.split([len(states) for states in ctx.states])
+
+        def differentiate(number: int) -> tuple[torch.Tensor, ...]:
+            states = ctx.states[number] if ctx.held[number] else ctx.encode(number)
+            return torch.autograd.grad(states, ctx.weights, parts[number], materialize_grads=True)
+
+        totals = [torch.zeros_like(weights) for weights in ctx.weights]
+        for gradients in ctx.map_batches(differentiate, range(len(parts))):
+            for total, part in zip(totals, gradients, strict=True):
+                total += part
+        return None, None, None, *totals
