@@ -9,11 +9,9 @@ import threading
 import pytest
 
 from zerog_bench import UsageError
-from zerog_bench.models.language.client import Client
+from zerog_bench.models.language.client import Client, Fault
 from zerog_bench.models.language.messages import Question
-from zerog_bench.models.language.replies import reply_path
-from zerog_bench.models.language.responses import Fault
-from zerog_bench.models.language.service import Service
+from zerog_bench.models.language.service import Service, reply_path
 from zerog_bench.system.files import cache_dir, write_text
 
 
@@ -141,7 +139,7 @@ def test_even_the_first_call_outlasts_a_rate_limit_that_names_no_pause(service, 
 
     monkeypatch.setattr(client, "_send", send)
     monkeypatch.setattr(client.stopped, "wait", pauses.append)
-    with pytest.raises(Fault):
+    with pytest.raises(UsageError, match="answered 429"):
         client.reply({"extra_body": {}})
     assert 60 < sum(pauses) < 180
 
@@ -232,7 +230,7 @@ def test_a_full_disk_stops_new_calls(service, monkeypatch, at_once):
         write_text(path, text)
 
     monkeypatch.setenv("ZEROG_BENCH_LLM_CONCURRENCY", str(at_once))
-    monkeypatch.setattr("zerog_bench.models.language.replies.write_text", write)
+    monkeypatch.setattr("zerog_bench.models.language.service.write_text", write)
     with pytest.raises(OSError, match="No space"):
         ask(service, 30)
     assert len(service.requests) <= 1 + at_once

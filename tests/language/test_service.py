@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 
 import zerog_bench
-from zerog_bench.models.language.client import Client
+from zerog_bench.models.language.client import Client, Fault
 from zerog_bench.models.language.messages import Question
-from zerog_bench.models.language.responses import Fault
 from zerog_bench.models.language.service import Service
 
 pytestmark = pytest.mark.debug

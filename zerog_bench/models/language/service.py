@@ -2,12 +2,11 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock
@@ -15,10 +14,9 @@ from filelock import FileLock
 from zerog_bench.errors import UsageError
 from zerog_bench.models.language.client import Client, concurrency
 from zerog_bench.models.language.messages import Question
-from zerog_bench.models.language.replies import Reply, read_reply, reply_path, write_reply
-from zerog_bench.models.language.responses import Fault
+from zerog_bench.models.language.replies import Reply
 from zerog_bench.system.console import progress_bar
-from zerog_bench.system.files import write_text
+from zerog_bench.system.files import cache_dir, digest, write_text
 from zerog_bench.system.relay import finishing_on_interrupt
 
 log = logging.getLogger(__name__)
@@ -42,19 +40,16 @@ class Service:
 
     def replies(self, questions: Sequence[Question]) -> list[Reply]:
         """A reply for each question, all from one model. No question is sent twice."""
-        paths = {one: reply_path(self.url, self._request(one)) for one in questions}
-        found = self._complete(paths)
-        if named := {one: reply.model for one, reply in found.items() if reply.model}:
-            is_mixed = len(self._used | set(named.values())) > 1
-            if self._serving is None and (is_mixed or all(map(self._is_doubted, paths.values()))):
-                self._check_model(*next((one, paths[one], name) for one, name in named.items()))
-            if self._serving and (old := set(named.values()) - {self._serving}):
-                log.warning("%s is now %s, and was %s.", self.model, self._serving, min(old))
-                found = self._complete(paths)
-        self._use({reply.model for reply in found.values() if reply.model})
+        found = self._find(questions)
+        if self._serving is None:
+            self._check_model(found)
+        if self._serving and (old := _models(found.values()) - {self._serving}):
+            log.warning("%s is now %s, and was %s.", self.model, self._serving, min(old))
+            found = self._find(questions)
+        self._use(_models(found.values()))
         if len(found) >= _TOO_MANY_REFUSALS and all(reply.refusal for reply in found.values()):
-            for path in paths.values():
-                path.unlink(missing_ok=True)
+            for question in found:
+                self._path(question).unlink(missing_ok=True)
             raise UsageError(
                 f"The service at {self.url} refused all {len(found)} texts: "
                 f"{found[questions[0]].refusal}. Check the account, or shorten the request."
@@ -65,45 +60,94 @@ class Service:
         """Note a `--rerun`: unfinished replies are asked for again, and the model is checked."""
         write_text(self._rerun_file, "")
 
-    @property
-    def _rerun_file(self) -> Path:
-        return reply_path(self.url, self.model).with_suffix(".rerun")
-
-    def _is_doubted(self, path: Path) -> bool:
-        with suppress(FileNotFoundError):
-            return path.stat().st_mtime_ns < self._rerun_file.stat().st_mtime_ns
-        return False
-
-    def _request(self, question: Question) -> dict[str, Any]:
-        messages = question.messages(self.system_role)
-        return {"model": self.model, "messages": messages, "extra_body": self.options}
-
-    def _cached(self, path: Path) -> Reply | None:
-        reply = read_reply(path)
-        if reply is None or (reply.model and self._serving and reply.model != self._serving):
-            return None
-        limit = self.options.get("max_completion_tokens") or self.options.get("max_tokens")
-        # A reply that reached the request's own limit would only be cut again.
-        is_unfinished = reply.reply_tokens != (limit or -1) if reply.is_cut else reply.is_empty
-        return None if (is_unfinished or not reply.has_ending) and self._is_doubted(path) else reply
-
-    def _complete(self, paths: Mapping[Question, Path]) -> dict[Question, Reply]:
-        found = {one: reply for one, path in paths.items() if (reply := self._cached(path))}
-        if missing := {one: path for one, path in paths.items() if one not in found}:
+    def _find(self, questions: Sequence[Question]) -> dict[Question, Reply]:
+        distinct = dict.fromkeys(questions)
+        found = {one: reply for one in distinct if (reply := self._cached(one))}
+        if missing := [one for one in distinct if one not in found]:
             log.info("Calls to %s: %d, and %d cached replies", self.model, len(missing), len(found))
             found |= self._ask_all(missing)
         return found
 
-    def _check_model(self, question: Question, path: Path, cached_model: str) -> None:
-        """Ask a cached question once more, only to learn which model answers now."""
+    def _cached(self, question: Question) -> Reply | None:
+        """The cached reply, unless the question must be asked again."""
         try:
-            with TemporaryDirectory() as folder:
-                self._ask_all({question: Path(folder, path.name)})
+            reply = Reply.model_validate_json(self._path(question).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        if reply.model and self._serving and reply.model != self._serving:
+            return None
+        if reply.is_cut:  # A reply that reached the request's own limit would only be cut again.
+            limit = self.options.get("max_completion_tokens") or self.options.get("max_tokens")
+            is_finished = bool(limit) and reply.reply_tokens == limit
+        else:
+            is_finished = bool(reply.text.strip())
+            if not is_finished and reply.model is None:  # Version 0.2 cached outages as empty.
+                return None
+        if not (is_finished and reply.has_ending) and self._is_doubted(question):
+            return None
+        return reply
+
+    def _ask_all(self, questions: Sequence[Question]) -> dict[Question, Reply]:
+        """Ask in a pool of threads, so that Ctrl-C, which lands in this one, loses no reply."""
+        first, *rest = questions
+        at_once, found = min(concurrency(), len(questions)), {}
+        with (
+            closing(Client(self.url)) as client,
+            progress_bar("asking", len(questions)) as advance,
+            finishing_on_interrupt("Waiting for the calls that are under way."),
+        ):
+            pool = ThreadPoolExecutor(at_once)
+            try:
+                for batch, share in (([first], 1), (rest, at_once)):
+                    calls = {pool.submit(self._ask, client, one, share): one for one in batch}
+                    for call in as_completed(calls):
+                        if reply := call.result():
+                            found[calls[call]] = reply
+                            advance(1)
+            finally:
+                client.stopped.set()
+                pool.shutdown(cancel_futures=True)  # This waits for the calls under way.
+        return found
+
+    def _ask(self, client: Client, question: Question, at_once: int) -> Reply | None:
+        """Ask and save one question, under a lock, since another job may be about to pay for it."""
+        try:
+            path = self._path(question)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(lock := path.with_suffix(".lock")):
+                start, reply = time.perf_counter(), self._cached(question)
+                if not reply and (reply := client.reply(self._request(question))):
+                    reply.seconds = (time.perf_counter() - start) / at_once
+                    write_text(path, reply.model_dump_json())
+                    self._note_serving(reply)
+        except BaseException:
+            client.stopped.set()  # At once, or this thread would start its next call.
+            raise
+        with suppress(OSError):
+            lock.unlink()
+        return reply
+
+    def _check_model(self, found: Mapping[Question, Reply]) -> None:
+        """After `--rerun`, or if cached models differ, ask once to learn which one answers now."""
+        question = next((one for one, reply in found.items() if reply.model), None)
+        is_mixed = len(self._used | _models(found.values())) > 1
+        if question is None or not (is_mixed or all(map(self._is_doubted, found))):
+            return
+        cached_model = found[question].model
+        try:
+            with closing(Client(self.url)) as client:
+                if reply := client.reply(self._request(question)):
+                    self._note_serving(reply)
         except UsageError as error:
             self._serving = ""
             log.warning("The cached replies of %s are used unchecked. %s", cached_model, error)
         if self._serving == cached_model:
-            path.touch()
+            self._path(question).touch()  # So the next job does not check again.
+
+    def _note_serving(self, reply: Reply) -> None:
+        if reply.model:
+            self._serving = reply.model
+            self._use({reply.model})
 
     def _use(self, models: set[str]) -> None:
         self._used |= models
@@ -114,47 +158,28 @@ class Service:
                 "replies."
             )
 
-    def _ask_all(self, missing: Mapping[Question, Path]) -> dict[Question, Reply]:
-        """Ask in a pool of threads, so that Ctrl-C, which lands in this one, loses no reply."""
-        first, *rest = missing
-        at_once, found = min(concurrency(), len(missing)), {}
-        with (
-            closing(Client(self.url)) as client,
-            progress_bar("asking", len(missing)) as advance,
-            finishing_on_interrupt("Waiting for the calls that are under way."),
-        ):
-            pool = ThreadPoolExecutor(at_once)
-            try:
-                for batch, share in (([first], 1), (rest, at_once)):
-                    calls = {pool.submit(self._ask, client, q, missing[q], share): q for q in batch}
-                    for call in as_completed(calls):
-                        if reply := call.result():
-                            found[calls[call]] = reply
-                            advance(1)
-            except Fault as fault:
-                kept = "The replies so far are kept, and the same command asks only for the rest."
-                parts = [f"The service at {self.url} {fault}", client.advice(fault), kept]
-                raise UsageError(" ".join(filter(None, parts))) from None
-            finally:
-                client.stopped.set()
-                pool.shutdown(cancel_futures=True)  # This waits for the calls under way.
-        return found
+    def _is_doubted(self, question: Question) -> bool:
+        """Whether its cached reply is older than the last `--rerun`."""
+        with suppress(FileNotFoundError):
+            return self._path(question).stat().st_mtime_ns < self._rerun_file.stat().st_mtime_ns
+        return False
 
-    def _ask(self, client: Client, question: Question, path: Path, at_once: int) -> Reply | None:
-        """Ask and save one question, under a lock, since another job may be about to pay for it."""
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(lock := path.with_suffix(".lock")):
-                start, reply = time.perf_counter(), self._cached(path)
-                if not reply and (reply := client.reply(self._request(question))):
-                    reply.seconds = (time.perf_counter() - start) / at_once
-                    write_reply(path, reply)
-                    if reply.model:
-                        self._serving = reply.model
-                        self._use({reply.model})
-        except BaseException:
-            client.stopped.set()  # At once, or this thread would start its next call.
-            raise
-        with suppress(OSError):
-            lock.unlink()
-        return reply
+    @property
+    def _rerun_file(self) -> Path:
+        return reply_path(self.url, self.model).with_suffix(".rerun")
+
+    def _request(self, question: Question) -> dict[str, Any]:
+        messages = question.messages(self.system_role)
+        return {"model": self.model, "messages": messages, "extra_body": self.options}
+
+    def _path(self, question: Question) -> Path:
+        return reply_path(self.url, self._request(question))
+
+
+def reply_path(url: str, request: object) -> Path:
+    name = digest([url, request])
+    return cache_dir() / "replies" / name[:2] / f"{name}.json"
+
+
+def _models(replies: Iterable[Reply]) -> set[str]:
+    return {reply.model for reply in replies if reply.model}
