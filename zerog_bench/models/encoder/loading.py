@@ -36,6 +36,7 @@ def load(files: EncoderFiles, max_tokens: int, hardware: Hardware) -> Backend:
             ) from error
         raise UsageError(f"The encoder '{files.name}' does not load: {error}") from error
     modules.eval().requires_grad_(False)
+    max_tokens = min(max_tokens, modules.max_seq_length or max_tokens)
     first = modules[0]
     if isinstance(first, Transformer) and first.module_output_name == "token_embeddings":
         return Network(modules, files.name, max_tokens, hardware)
@@ -47,7 +48,6 @@ class Pipeline:
 
     def __init__(self, modules: Any, max_tokens: int) -> None:
         self._modules = modules
-        max_tokens = min(max_tokens, modules.max_seq_length or max_tokens)
         if isinstance(modules[0], StaticEmbedding):
             modules.tokenizer.enable_truncation(max_tokens)
         else:

@@ -53,9 +53,7 @@ class Network:
         # RoBERTa and MPNet number their positions from just after the padding index.
         padding = getattr(getattr(self.model, "embeddings", None), "padding_idx", -1)
         positions = getattr(self.model.config, "max_position_embeddings", max_tokens)
-        self.max_tokens = min(
-            max_tokens, modules.max_seq_length or max_tokens, positions - padding - 1
-        )
+        self.max_tokens = min(max_tokens, positions - padding - 1)
 
     @cached_property
     def facts(self) -> Facts:

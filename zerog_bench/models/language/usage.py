@@ -39,14 +39,14 @@ class Usage:
             counts = [getattr(reply, name) for reply in self.replies.values()]
             return None if None in counts else sum(counts)
 
+        models = {reply.model for reply in self.replies.values() if reply.model}
         return LanguageModelUse(
             model=model,
             calls=len(self.replies),
             prompt_tokens=total("prompt_tokens"),
             reply_tokens=total("reply_tokens"),
             abstentions=len(self.abstentions),
-            served_by=", ".join(sorted({r.model for r in self.replies.values() if r.model}))
-            or None,
+            served_by=", ".join(sorted(models)) or None,
         )
 
     def notes(self, model: str) -> list[str]:
