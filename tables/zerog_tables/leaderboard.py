@@ -123,7 +123,7 @@ def _only_results(
     targets: dict[str, list[Column]],
 ) -> list[Column]:
     """The splits outside the mean that hold all that a row of the user's has on their target."""
-    own = [results.own_records(row) for row in rows]
+    own = [row.own_records for row in rows]
 
     def holds_any(columns: Sequence[Column], records: Sequence[Record]) -> bool:
         return any(column.holds(record) for column in columns for record in records)

@@ -52,7 +52,7 @@ def notes(
 
 
 def _measured_here(results: Results, row: Row) -> bool:
-    return any(r.cell.transform == results.options.transform for r in results.own_records(row))
+    return any(r.cell.transform == results.options.transform for r in row.own_records)
 
 
 def _absent(
@@ -62,10 +62,10 @@ def _absent(
     shown = [
         row.identity
         for row in rows
-        if any(column.holds(record) for record in results.own_records(row) for column in columns)
+        if any(column.holds(record) for record in row.own_records for column in columns)
     ]
     for row in _of_every_task(results):
-        if not (own := results.own_records(row)) or row.identity in shown:
+        if not (own := row.own_records) or row.identity in shown:
             continue
         if row.is_grid_point:
             yield "they are points of a grid, which have their own table", row.listing.display_name
@@ -79,7 +79,7 @@ def _absent(
 
 def _of_every_task(results: Results) -> Iterator[Row]:
     """The rows that the options choose, in any task, transform or grid."""
-    rows = results.index.rows
+    rows = results.known_rows
     for task in dict.fromkeys(row.task for row in rows):
         yield from chosen_rows([row for row in rows if row.task == task], results.options.rows)
 
@@ -95,14 +95,11 @@ def _failed(
 ) -> Iterator[tuple[str, str]]:
     """The cause and the name of each entry in which a published seed hides a failed rerun."""
     for row in rows:
-        for record in results.own_records(row):
+        for record in row.own_records:
             for column in columns:
                 if record.status == "ok" or not column.holds(record):
                     continue
                 finished = results.runs(row, column).finished
-                if any(
-                    r.cell.seed == record.cell.seed and results.index.is_published(r)
-                    for r in finished
-                ):
+                if any(r.cell.seed == record.cell.seed and row.is_published(r) for r in finished):
                     name = f"{row.display_name} on {results.graph_display_name(column.target)}"
                     yield "they failed or were skipped, and the published ones stand", name

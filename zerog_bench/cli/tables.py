@@ -2,163 +2,120 @@
 
 import logging
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from zerog_bench.errors import UsageError
+from zerog_bench.errors import UsageError, unknown
+from zerog_bench.plugins.registry import register
+from zerog_bench.reporting import Options, Results, page
+from zerog_bench.reporting.choices import known_names
+from zerog_bench.reporting.options import PAGE, SUFFIXES
+from zerog_bench.reporting.report import Report
+from zerog_bench.results.merging import read_folders
 
 log = logging.getLogger(__name__)
 
+Text = str | None
+Names = list[str] | None
 
-def _option(panel: str, flag: str, help: str, metavar: str | None = None) -> Any:
+
+def _option(panel: str | None, flag: str, help: str, metavar: str | None = None) -> Any:
     return typer.Option(flag, help=help, metavar=metavar, rich_help_panel=panel, show_default=False)
 
 
+_main = partial(_option, None)
+_choice = partial(_option, "Choice")
+_numbers = partial(_option, "Numbers")
+_style = partial(_option, "Style")
+_latex = partial(_option, "LaTeX")
+
+
 def tables(
+    context: typer.Context,
     folders: Annotated[
         list[Path] | None,
         typer.Argument(metavar="[DIR]...", help="Results folders, which are merged."),
     ] = None,
     leaderboard: Annotated[
-        bool, typer.Option("--leaderboard", help="Add the published results of the open suite.")
+        bool, _main("--leaderboard", "Add the published results of the open suite.")
     ] = False,
     format: Annotated[
-        str | None,
-        typer.Option(
-            "--format", metavar="FORMAT", help="text (default), markdown, latex, csv or html."
-        ),
+        Text, _main("--format", "text (default), markdown, latex, csv or html.", "FORMAT")
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Also write the figures, and the tables in --format or in all."
-        ),
+        _main("--out", "Also write the figures, and the tables in --format or in all.", "DIR"),
     ] = None,
     plugin: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE.py", help="Load a plugin file. Repeatable.")
+        list[Path] | None, _main("--plugin", "Load a plugin file. Repeatable.", "FILE.py")
     ] = None,
-    table: Annotated[
-        list[str] | None, _option("Choice", "--table", "Only this table. Repeatable.", "NAME")
+    tables: Annotated[Names, _choice("--table", "Only this table. Repeatable.", "NAME")] = None,
+    rows: Annotated[
+        Names, _choice("--row", "Only this row, label or method. Repeatable, in order.", "NAME")
     ] = None,
-    row: Annotated[
-        list[str] | None,
-        _option("Choice", "--row", "Only this row, label or method. Repeatable, in order.", "NAME"),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        _option(
-            "Choice", "--column", "Only this target, or TARGET:SOURCE+SOURCE. Repeatable.", "NAME"
-        ),
+    columns: Annotated[
+        Names, _choice("--column", "Only this target, or TARGET:SOURCE+SOURCE. Repeatable.", "NAME")
     ] = None,
     task: Annotated[
-        str | None, _option("Choice", "--task", "Every table for this task, not zero-shot.", "NAME")
+        Text, _choice("--task", "Every table for this task, not zero-shot.", "NAME")
     ] = None,
     shots: Annotated[
-        int | None, _option("Choice", "--shots", "With --task: this number of shots.", "K")
+        int | None, _choice("--shots", "With --task: this number of shots.", "K")
     ] = None,
     transform: Annotated[
-        str, _option("Choice", "--transform", "The results under this transform.", "NAME")
+        str, _choice("--transform", "The results under this transform.", "NAME")
     ] = "",
-    rename: Annotated[
-        list[str] | None,
-        _option(
-            "Choice", "--rename", "Show a row or graph by another name. Repeatable.", "OLD=NEW"
-        ),
+    renamings: Annotated[
+        Names, _choice("--rename", "Show a row or graph by another name. Repeatable.", "OLD=NEW")
     ] = None,
     nodes: Annotated[
-        str | None,
-        _option(
-            "Numbers", "--nodes", "The nodes to score. Default: the suite's choice.", "test|all"
-        ),
+        Text, _numbers("--nodes", "The nodes to score. Default: the suite's choice.", "test|all")
     ] = None,
-    macro_f1: Annotated[
-        bool, _option("Numbers", "--macro-f1", "Macro-F1 beside accuracy.")
-    ] = False,
-    all_metrics: Annotated[
-        bool, _option("Numbers", "--all-metrics", "Every metric of the task.")
-    ] = False,
+    macro_f1: Annotated[bool, _numbers("--macro-f1", "Macro-F1 beside accuracy.")] = False,
+    all_metrics: Annotated[bool, _numbers("--all-metrics", "Every metric of the task.")] = False,
     intervals: Annotated[
-        bool, _option("Numbers", "--intervals", "95% intervals over the scored nodes.")
+        bool, _numbers("--intervals", "95% intervals over the scored nodes.")
     ] = False,
     against: Annotated[
-        str | None, _option("Numbers", "--against", "A paired test against this row.", "NAME")
+        Text, _numbers("--against", "A paired test against this row.", "NAME")
     ] = None,
     raw_p: Annotated[
-        bool, _option("Numbers", "--raw-p", "With --against: no correction for several tests.")
+        bool, _numbers("--raw-p", "With --against: no correction for several tests.")
     ] = False,
-    rank: Annotated[bool, _option("Numbers", "--rank", "Each row's average rank.")] = False,
+    rank: Annotated[bool, _numbers("--rank", "Each row's average rank.")] = False,
     published: Annotated[
-        bool, _option("Numbers", "--published", "The paper's figures under the measured ones.")
+        bool, _numbers("--published", "The paper's figures under the measured ones.")
     ] = False,
-    decimals: Annotated[
-        int, _option("Style", "--decimals", "Decimal places. Default: 2.", "N")
-    ] = 2,
-    underline: Annotated[
-        bool, _option("Style", "--underline", "Underline the second best.")
-    ] = False,
-    caption: Annotated[
-        str | None, _option("Style", "--caption", "The caption of one --table.", "TEXT")
-    ] = None,
+    decimals: Annotated[int, _style("--decimals", "Decimal places. Default: 2.", "N")] = 2,
+    underline: Annotated[bool, _style("--underline", "Underline the second best.")] = False,
+    caption: Annotated[Text, _style("--caption", "The caption of one --table.", "TEXT")] = None,
     notes: Annotated[
-        str | None,
-        _option("Style", "--notes", "Default: short in LaTeX, or else full.", "full|short|none"),
+        Text, _style("--notes", "Default: short in LaTeX, or else full.", "full|short|none")
     ] = None,
     latex_caption: Annotated[
-        str | None, _option("LaTeX", "--latex-caption", "A caption in your own LaTeX.", "TEXT")
+        Text, _latex("--latex-caption", "A caption in your own LaTeX.", "TEXT")
     ] = None,
-    label: Annotated[
-        str | None, _option("LaTeX", "--label", "The label of one --table.", "KEY")
-    ] = None,
-    bare: Annotated[bool, _option("LaTeX", "--bare", "The tabular alone, with no float.")] = False,
+    label: Annotated[Text, _latex("--label", "The label of one --table.", "KEY")] = None,
+    bare: Annotated[bool, _latex("--bare", "The tabular alone, with no float.")] = False,
     cite: Annotated[
-        bool, _option("LaTeX", "--cite", "Cite the methods and graphs. --out writes the .bib file.")
+        bool, _latex("--cite", "Cite the methods and graphs. --out writes the .bib file.")
     ] = False,
 ) -> None:
     """Print the tables of stored results."""
-    from zerog_bench.plugins.registry import register
-    from zerog_bench.reporting import page
-    from zerog_bench.reporting.index import Index
-    from zerog_bench.reporting.options import PAGE, SUFFIXES, check_format, parse_options
-    from zerog_bench.reporting.report import Report
-    from zerog_bench.reporting.results import Results
-    from zerog_bench.results.merging import read_folders
-
-    check_format(format or "text", [*SUFFIXES, PAGE])
-    options = parse_options(
-        {
-            "tables": table,
-            "rows": row,
-            "columns": column,
-            "nodes": nodes,
-            "macro_f1": macro_f1,
-            "all_metrics": all_metrics,
-            "task": task,
-            "shots": shots,
-            "transform": transform,
-            "intervals": intervals,
-            "against": against,
-            "rank": rank,
-            "published": published,
-            "leaderboard": leaderboard,
-            "decimals": decimals,
-            "underline": underline,
-            "caption": caption,
-            "label": label,
-            "bare": bare,
-            "cite": cite,
-            "latex_caption": latex_caption,
-            "notes": notes,
-            "raw_p": raw_p,
-        }
-    )
+    if format not in (None, *SUFFIXES, PAGE):
+        raise unknown("format", str(format), [*SUFFIXES, PAGE])
+    # A parameter that is named like a field of `Options` sets that field.
+    known = {field.name for field in fields(Options)}
+    options = Options(**{name: value for name, value in context.params.items() if name in known})
     register(*plugin or ())
     records = read_folders(folders or (), leaderboard)
-    if rename:
-        known = Index.of(records, leaderboard).names
-        options = replace(options, rename=dict(_old_and_new(text, known) for text in rename))
+    if renamings:
+        names = known_names(Results.of(records, options).known_rows)
+        options = replace(options, rename=dict(_old_and_new(text, names) for text in renamings))
     report = Report.of(Results.of(records, options))
 
     if format == PAGE:
@@ -177,9 +134,9 @@ def tables(
             raise UsageError(f"Cannot write to --out {out}: {error.strerror}.") from error
         if format == PAGE:
             typer.echo(out / page.FILE)
-    elif table and report.figures:
+    elif tables and report.figures:
         log.warning("A figure cannot be printed. Add --out DIR to write it.")
-    if report.failed & set(table or ()):
+    if report.failed & set(tables or ()):
         raise typer.Exit(1)
 
 

@@ -1,7 +1,7 @@
 """From stored records to frames, tables and figures: the public API of table plugins.
 
-`Index` sorts the records into rows, and `Results` selects those of one task. A plugin turns the
-`Runs` of each row and column into an `Entry` of a `Table`, which one of the `formats` renders.
+`Results` sorts the records of one task into rows and columns. A plugin turns the `Runs` of
+each row and column into an `Entry` of a `Table`, which one of the `formats` renders.
 """
 
 from zerog_bench.reporting.captions import (

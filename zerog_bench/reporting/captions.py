@@ -2,16 +2,34 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, short_name
 from zerog_bench.reporting.runs import count
+from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import DEFAULT_TASK, Metric, Record
 
 _NOTED_PERCENT = 0.5
+
+
+def described(
+    table: Table, results: Results, rows: Sequence[Row], columns: Sequence[Column]
+) -> Table:
+    """The table with the sources of `columns`, what they share with them, and their citations."""
+    graphs = [column.target for column in columns]
+    if any(row.listing.uses_sources for row in rows):
+        graphs += [source for column in columns for source in column.sources]
+    citations = {
+        results.graph_display_name(name): dataset.citation
+        for name in graphs
+        if (dataset := results.datasets.get(name)) and dataset.citation
+    }
+    background, caveats = [sources(results, columns, rows)], [overlaps(results, columns, rows)]
+    return replace(table, background=background, caveats=caveats, graph_citations=citations)
 
 
 def conditions(
@@ -62,9 +80,8 @@ def conditions(
     if selected := dict.fromkeys(row.display_name for row, r in finished if r.selection):
         sentences.append(f"Settings chosen on held-out sources: {', '.join(selected)}.")
     sentences += _early_stops(finished)
-    if whose := _whose_results(results, rows, columns):
-        sentences.append(whose)
-    return " ".join(sentences)
+    sentences.append(_whose_results(results, rows, columns))
+    return " ".join(filter(None, sentences))
 
 
 def sources_note(
@@ -91,7 +108,8 @@ def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) ->
     whose, rest = "", ""
     if len(trained) < len(rows):
         others = {row.listing.display_name for row in rows if row not in trained}
-        owners = (r.display_name if r.family_name in others else r.family_name for r in trained)
+        families = {row: row.listing.display_name for row in trained}
+        owners = (row.display_name if name in others else name for row, name in families.items())
         whose = f" of {', '.join(dict.fromkeys(owners))}"
         rest = " The other rows had none."
     return f"Sources{whose}: {'; '.join(parts)}.{rest}"
@@ -109,14 +127,11 @@ def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -
         shared, total = max(((len(overlap.classes), of) for overlap, of in found), default=(0, 0))
         if shared:
             classes.append(f"{shared} of {total} on {name}")
-    return " ".join(
-        f"{what}: {', '.join(parts)}."
-        for what, parts in (
-            ("Scored nodes whose text is in a source", texts),
-            ("Classes that a source has too, by name", classes),
-        )
-        if parts
-    )
+    found_in = {
+        "Scored nodes whose text is in a source": texts,
+        "Classes that a source has too, by name": classes,
+    }
+    return " ".join(f"{what}: {', '.join(parts)}." for what, parts in found_in.items() if parts)
 
 
 def correction(results: Results) -> str:
@@ -126,30 +141,16 @@ def correction(results: Results) -> str:
     return "with Holm's correction over all the results' rows, printed or not"
 
 
-def graph_citations(
-    results: Results, rows: Sequence[Row], columns: Sequence[Column]
-) -> dict[str, str]:
-    """The BibTeX entries of the graphs that the rows used, by the graphs' proper names."""
-    names = [column.target for column in columns]
-    if any(row.listing.uses_sources for row in rows):
-        names += [source for column in columns for source in column.sources]
-    return {
-        results.graph_display_name(name): dataset.citation
-        for name in dict.fromkeys(names)
-        if (dataset := results.datasets.get(name)) and dataset.citation
-    }
-
-
 def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> str:
     """Which entries the user measured, where they stand among the published ones."""
-    if not (results.options.leaderboard and results.index.has_own_records):
+    if not (results.options.leaderboard and any(r.own_records for r in results.known_rows)):
         return ""
     names, own_rows, any_published = results.column_display_names(columns), [], False
     for row in rows:
         own_entries, has_published = [], False
         for column in columns:
             records = results.runs(row, column).finished
-            own = sum(not results.index.is_published(record) for record in records)
+            own = sum(not row.is_published(record) for record in records)
             has_published |= own < len(records)
             if own:
                 share = f" ({own} of {len(records)} seeds)" if own < len(records) else ""
@@ -183,7 +184,7 @@ def _task(results: Results) -> list[str]:
         sentences += [f"Task: {results.task.title}{shots}.", results.task.protocol]
     if results.options.transform:
         sentences.append(f"The targets went through the transform {results.options.transform}.")
-    return list(filter(None, sentences))
+    return sentences
 
 
 def _nodes(results: Results, records: Sequence[Record]) -> str:
@@ -233,9 +234,8 @@ def _by_row(finished: Sequence[tuple[Row, Record]], fact: Callable[[Record], obj
     facts = {row: " and ".join(sorted({value for _, value in own})) for row, own in found.items()}
     if not facts:
         return ""
-    (usual, _), *others = sorted(
-        grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
-    )
+    by_fact = grouped(facts, facts.__getitem__)
+    (usual, _), *others = sorted(by_fact.items(), key=lambda pair: -len(pair[1]))
     if others and all(row.details == value for value, rows in others for row in rows):
         return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]

@@ -1,17 +1,26 @@
 """Finds the task, rows, columns and nodes that the options name, and refuses unknown names."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from zerog_bench.errors import UsageError, unknown
 from zerog_bench.plugins.registry import NO_TRANSFORM
-from zerog_bench.reporting.columns import Column, find_columns
-from zerog_bench.reporting.index import Index
+from zerog_bench.reporting.columns import find_columns
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.rows import Row
 from zerog_bench.results.record import DEFAULT_TASK, Record, Scope
 
 
-def check_names(index: Index, options: Options) -> None:
+def known_names(rows: Sequence[Row]) -> set[str]:
+    """The names of the rows, labels and graphs, which `rename` may replace."""
+    names = {name for row in rows for name in (row.name, row.listing.label)}
+    for record in (record for row in rows for record in row.records):
+        names.update([record.cell.target], record.cell.sources)
+        names.update(*(split.sources for split in record.listing.splits))
+    return names
+
+
+def check_names(rows: Sequence[Row], options: Options) -> None:
     """Refuses a name that no record has. It need not occur in every task."""
 
     def check(kind: str, names: Iterable[str | None], known: Collection[str]) -> None:
@@ -20,22 +29,21 @@ def check_names(index: Index, options: Options) -> None:
                 raise unknown(kind, name, known)
 
     for name in filter(None, [*options.rows, options.against]):
-        if not _matching(name, index.rows):
-            raise unknown("row", name, {row.name for row in index.rows})
-    if options.rename:
-        check("row or graph", options.rename, index.names)
+        if not _matching(name, rows):
+            raise unknown("row", name, {row.name for row in rows})
+    check("row or graph", options.rename or (), known_names(rows))
+    records = [record for row in rows for record in row.records]
     if options.columns:
-        columns = find_columns(index.records, index.domains)
-        check("column", options.columns, {name for c in columns for name in (c.target, c.key)})
-    check("task", [options.task], {row.task[0] for row in index.rows})
-    transforms = {record.cell.transform or NO_TRANSFORM for record in index.records}
-    check("transform", [options.transform], transforms)
+        known = {name for c in find_columns(records, {}) for name in (c.target, c.key)}
+        check("column", options.columns, known)
+    check("task", [options.task], {row.task[0] for row in rows})
+    check("transform", [options.transform], {r.cell.transform or NO_TRANSFORM for r in records})
 
 
-def chosen_task(index: Index, options: Options) -> tuple[str, int | None]:
+def chosen_task(rows: Sequence[Row], options: Options) -> tuple[str, int | None]:
     """The name of the tables' task, and its number of shots."""
     name, shots = options.task or DEFAULT_TASK, options.shots
-    tasks = dict.fromkeys(row.task for row in index.rows)
+    tasks = dict.fromkeys(row.task for row in rows)
     counts = [count for task, count in tasks if task == name] or [None]
     if shots not in counts and (shots or len(counts) > 1):
         choices = " or ".join(f"--shots {count}" for count in counts if count)
@@ -51,12 +59,6 @@ def chosen_rows(rows: Sequence[Row], names: Sequence[str]) -> list[Row]:
     """The named rows in the order of the names, or all the rows without any names."""
     named = (row for name in names for row in _matching(name, rows))
     return list(dict.fromkeys(named if names else rows))
-
-
-def chosen_columns(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
-    """The named columns in the order of the names, or all the columns without any names."""
-    named = (column for name in names for column in columns if name in (column.target, column.key))
-    return list(dict.fromkeys(named if names else columns))
 
 
 def opponent(rows: Sequence[Row], name: str | None) -> Row | None:
@@ -81,7 +83,13 @@ def common_scope(records: Sequence[Record]) -> Scope:
 def renamed(rows: Sequence[Row], rename: Mapping[str, str]) -> tuple[Row, ...]:
     """The rows under their new names, of which no table may have one twice."""
     kept = {}
-    for row in (row.renamed(rename) for row in rows):
+    for row in rows:
+        old = row.name if row.name in rename else row.listing.label
+        if old in rename:
+            name = rename[old] + row.name.removeprefix(old)
+            listing = row.listing.model_copy(update={"display_name": rename[old], "latex_name": ""})
+            details = "" if old == row.name else row.details
+            row = replace(row, name=name, display_name=name, details=details, listing=listing)
         if (key := (row.task, row.is_grid_point, row.name)) in kept:
             raise UsageError(f"--rename would call two rows '{row.name}'. Give each its own name.")
         kept[key] = row

@@ -1,7 +1,7 @@
 """The columns of the tables: one split each."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,15 +67,11 @@ def name_columns(
     """The target's name, and where that is not enough, where the sources come from."""
     names = {}
     for target, splits in grouped(columns, lambda c: graph_name(c.target)).items():
-        origins = [_origin(domains.get(source, "") for source in c.sources) for c in splits]
+        kinds = [{domains.get(source, "") for source in column.sources} for column in splits]
+        origins = ["+".join(sorted(some)) if all(some) else "" for some in kinds]
         if not all(origins) or len(set(origins)) < len(origins):
             origins = ["+".join(map(graph_name, c.sources)) for c in splits]
         for column, origin in zip(splits, origins, strict=True):
             detail = f" (from {origin})" if len(splits) > 1 else ""
             names[column] = target + (detail if column.sources else " (no sources)")
     return dict(zip(columns, numbered([names[column] for column in columns]), strict=True))
-
-
-def _origin(domains: Iterable[str]) -> str:
-    distinct = sorted(set(domains))
-    return "+".join(distinct) if all(distinct) else ""

@@ -1,4 +1,4 @@
-"""Whether scores can be compared, their differences, and paired tests against one row."""
+"""Whether scores can be compared, and paired tests against one row."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
@@ -7,13 +7,12 @@ import numpy as np
 
 from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.columns import Column
-from zerog_bench.reporting.parts import Entry, Note
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.reporting.samples import proper_sample
-from zerog_bench.results.merging import differing_inputs, disagreements, grouped
+from zerog_bench.reporting.samples import scope_size
+from zerog_bench.results.merging import differing_inputs, grouped
 from zerog_bench.results.record import Record, Scope
-from zerog_bench.results.statistics import holm, paired_p_value, signed_rank_p_value
+from zerog_bench.results.statistics import paired_p_value, signed_rank_p_value
 
 Tests = dict[Row, tuple[float, float]]
 """Each row's difference in points, and its p."""
@@ -42,21 +41,11 @@ def _why_other_inputs(records: Sequence[Record]) -> str | None:
     if inputs := differing_inputs(records):
         return f"they differ in {describe(inputs)}"
     # Where the seed draws the labelled nodes, a sample changes that draw too.
-    samples = {proper_sample(record) for record in records if record.listing.task.uses_seed}
+    samples = set()
+    for record in (record for record in records if record.listing.task.uses_seed):
+        sample = record.cell.sample
+        samples.add(sample if sample and sample.size < scope_size(record, sample.scope) else None)
     return _OTHER_NODES if len(samples) > 1 else None
-
-
-def change(after: Runs, before: Runs, scope: Scope, metric: str, *, same_row: bool) -> Entry:
-    """The difference of two scores. Within one row, the code and encoder must be the same too."""
-    new, old = after.score(scope, metric).value, before.score(scope, metric).value
-    if new is None or old is None:
-        return Entry()
-    cause = why_incomparable([after, before], scope)
-    if same_row and (fields := disagreements([after.finished[0], before.finished[0]])):
-        cause = cause or f"they differ in {describe(fields)}"
-    if cause:
-        return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
-    return Entry(new - old, signed=True, records=(*after.finished, *before.finished))
 
 
 def paired_tests(rows: Sequence[Row], against: Row, column: Column, scope: Scope) -> Tests:
@@ -74,12 +63,6 @@ def paired_tests(rows: Sequence[Row], against: Row, column: Column, scope: Scope
             )
             tests[row] = 100 * (first.mean() - second.mean()), paired_p_value(first, second)
     return tests
-
-
-def corrected(tests: Tests) -> Tests:
-    """The tests with Holm's correction."""
-    adjusted = holm([p for _, p in tests.values()])
-    return {row: (tests[row][0], p) for row, p in zip(tests, adjusted, strict=True)}
 
 
 def across_targets(by_split: Mapping[Column, Tests]) -> Tests:

@@ -1,7 +1,7 @@
 """What the reader of the tables may choose."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -55,6 +55,15 @@ class Options:
     bare: bool = False
     cite: bool = False
 
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        """The options of these keywords. An unknown one is refused, with the nearest known one."""
+        known = [option.name for option in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise unknown("table option", name, known)
+        return cls(**keywords)
+
     def __post_init__(self) -> None:
         for name in ("tables", "rows", "columns"):
             value = getattr(self, name) or ()
@@ -74,17 +83,3 @@ class Options:
             raise UsageError(
                 f"The label '{self.label}' would break LaTeX. Use letters, digits and :_.+/- only."
             )
-
-
-def parse_options(keywords: Mapping[str, Any]) -> Options:
-    """The options of these keywords. An unknown one is refused, with the nearest that exists."""
-    known = [option.name for option in fields(Options)]
-    for name in keywords:
-        if name not in known:
-            raise unknown("table option", name, known)
-    return Options(**keywords)
-
-
-def check_format(name: str, known: Collection[str] = SUFFIXES) -> None:
-    if name not in known:
-        raise unknown("format", name, known)

@@ -44,6 +44,12 @@ class Entry:
     notes: Sequence[Note] = ()
     records: Sequence[Record] = field(default=(), compare=False, repr=False)
     """What produced it, which the HTML page shows."""
+    sd: str = ""
+    low: str = ""
+    high: str = ""
+    """Set by the harness: the spread and the interval, rounded like the value in `text`."""
+    place: int | None = None
+    """Set by the harness: 1 for bold, 2 for underlined."""
 
     def __post_init__(self) -> None:
         if self.value is not None and not math.isfinite(self.value):

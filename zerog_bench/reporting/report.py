@@ -1,10 +1,10 @@
 """Runs the table plugins, and turns what they return into text and files."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,10 @@ from zerog_bench.reporting import page
 from zerog_bench.reporting.figure import Figure
 from zerog_bench.reporting.formats.citations import bibliography, citation_keys
 from zerog_bench.reporting.formats.latex import file_stem
-from zerog_bench.reporting.options import PAGE, SUFFIXES, Options, parse_options
+from zerog_bench.reporting.options import PAGE, SUFFIXES, Options
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
-from zerog_bench.reporting.task_tables import task_tables
+from zerog_bench.reporting.task_tables import score_table, transform_table
 from zerog_bench.results.frame import results_frame
 from zerog_bench.results.merging import aligned, newest, read_folders
 from zerog_bench.results.record import DEFAULT_TASK, Record
@@ -50,17 +50,17 @@ class Report:
     def of(cls, results: Results) -> "Report":
         """Builds the tables and figures that the options ask for. One that raises is left out."""
         report, options = cls(results), results.options
-        for name, build in _builders(results).items():
+        for name, source in _asked_for(results).items():
             with report._guard(name):
-                built = build()
+                built = resolve(source.build)(results) if isinstance(source, TableSpec) else source
                 if isinstance(built, Table):
                     report.tables[name] = replace(built, name=name, options=options)
                 elif isinstance(built, Figure):
                     report.figures[name] = built
                 elif built is not None:
                     raise TypeError(f"it returned a {type(built).__name__}, not a Table or Figure")
-                elif options.tables:
-                    tasks = " or ".join(dict.fromkeys(row.task[0] for row in results.index.rows))
+                elif name in options.tables:
+                    tasks = " or ".join(dict.fromkeys(row.task[0] for row in results.known_rows))
                     hint = f" Try --task {tasks}." if tasks and not results.all_rows else ""
                     log.warning("These records hold nothing for the table '%s'.%s", name, hint)
         for row in (*results.rows, *results.grid_rows) if options.cite else ():
@@ -95,12 +95,8 @@ class Report:
         drawn = {}
         for name, figure in self.figures.items():
             with self._guard(name):
-                contents = (
-                    figure.render("pdf"),
-                    figure.render("png"),
-                    f"{figure.caption}\n".encode(),
-                )
-                drawn[name] = dict(zip(_FIGURE_SUFFIXES, contents, strict=True))
+                files = {format: figure.render(format) for format in ("pdf", "png")}
+                drawn[name] = files | {"caption.txt": f"{figure.caption}\n".encode()}
         return drawn
 
     def write(self, folder: Path, format: str | None = None) -> None:
@@ -146,32 +142,27 @@ class Report:
             self.failed.add(name)
 
 
-def _builders(results: Results) -> dict[str, Callable[[], object]]:
-    """What builds each table that is asked for. A task's name stands for all its tables."""
+def _asked_for(results: Results) -> dict[str, TableSpec | Table]:
+    """The plugins and the tasks' tables that are asked for. A task's name means all its tables."""
     specs, asked = registry().tables.specs, results.options.tables
-    builders: dict[str, Callable[[], object]] = {
-        name: partial(_build, spec, results)
-        for name, spec in specs.items()
-        if asked or not spec.on_request
+    known: dict[str, TableSpec | Table] = {
+        n: s for n, s in specs.items() if asked or not s.on_request
     }
     of_tasks: dict[str, list[str]] = {}
     if not asked or not specs.keys() >= set(asked):
         for view in (view for view in results.of_each_task() if view.task_name != DEFAULT_TASK):
-            for name, table in task_tables(view).items():
-                if table:
+            stem = view.task_name + (f"-{view.shots}" if view.shots else "")
+            for name, build in {stem: score_table, f"{stem}-robustness": transform_table}.items():
+                if table := build(view):
                     name += "-task" if name in specs else ""
-                    builders[name] = partial(replace, table)
+                    known[name] = table
                     of_tasks.setdefault(view.task_name, []).append(name)
     names = []
-    for name in asked or builders:
-        if name not in builders and name not in of_tasks:
-            raise unknown("table", name, builders)
-        names += [name] if name in builders else of_tasks[name]
-    return {name: builders[name] for name in names}
-
-
-def _build(spec: TableSpec, results: Results) -> object:
-    return resolve(spec.build)(results)
+    for name in asked or known:
+        if name not in known and name not in of_tasks:
+            raise unknown("table", name, known)
+        names += [name] if name in known else of_tasks[name]
+    return {name: known[name] for name in names}
 
 
 def _among_published(records: list[Record]) -> Results:
@@ -195,15 +186,16 @@ def build_tables(*folders: str | Path, **options: Any) -> dict[str, Table]:
     Returns:
         The tables by name, without those for which the records hold nothing.
     """
-    return _report(folders, parse_options(options)).tables
+    return _report(folders, options).tables
 
 
 def build_figures(*folders: str | Path, **options: Any) -> dict[str, Figure]:
     """The figures of `folders` by name. The `options` are those of `build_tables`."""
-    return _report(folders, parse_options(options)).figures
+    return _report(folders, options).figures
 
 
-def _report(folders: Sequence[str | Path], options: Options) -> Report:
+def _report(folders: Sequence[str | Path], keywords: dict[str, Any]) -> Report:
+    options = Options.of(keywords)
     return Report.of(Results.of(read_folders(folders, options.leaderboard), options))
 
 

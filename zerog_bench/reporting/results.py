@@ -7,19 +7,21 @@ from functools import cached_property
 
 import pandas as pd
 
+from zerog_bench.identity.comparison import describe
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec
 from zerog_bench.reporting import choices, comparison
 from zerog_bench.reporting.columns import Column, find_columns, name_columns
-from zerog_bench.reporting.index import Index
 from zerog_bench.reporting.options import Options
-from zerog_bench.reporting.parts import Entry
-from zerog_bench.reporting.rows import Row
+from zerog_bench.reporting.parts import Entry, Note
+from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
 from zerog_bench.reporting.samples import Samples, rescored, smallest_samples
 from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import grouped, newest, without_repeats
+from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
+from zerog_bench.results.published import with_published
 from zerog_bench.results.record import DEFAULT_TASK, Metric, Record, Scope, SplitKind, TaskFacts
+from zerog_bench.results.statistics import holm
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,6 @@ log = logging.getLogger(__name__)
 class Results:
     """The records of one task, narrowed and named as the options ask."""
 
-    index: Index
     options: Options
     task_name: str
     shots: int | None
@@ -40,15 +41,18 @@ class Results:
     """The points of a suite's grids, which stay out of the main tables."""
     all_rows: tuple[Row, ...]
     """Those of the task, also the grids' points and the rows that the options hide."""
+    known_rows: tuple[Row, ...]
+    """Whatever the options choose."""
     against: Row | None
     """The row that the paired test compares the others with."""
     records: tuple[Record, ...]
     """Those of the transform, rows and columns shown, each cell once, rescored on any sample."""
-    published: list[Record]
-    """The published records of the main tables, with the `leaderboard` option."""
     columns_of_any_transform: list[Column]
     _splits: dict[bool, list[Column]]
     """The columns of the grids under True, and those of the main tables under False."""
+    _domains: dict[str, str]
+    _published: list[Record]
+    """Of any task, also those that a rerun replaces."""
     _samples: Samples
     _warned: set[str]
     _runs: dict[tuple[Row, Column], Runs] = field(default_factory=dict)
@@ -56,16 +60,17 @@ class Results:
     @classmethod
     def of(cls, records: Iterable[Record], options: Options) -> "Results":
         """The results of the options' task. A name that the records lack is a `UsageError`."""
-        index = Index.of(records, options.leaderboard)
-        choices.check_names(index, options)
-        index = replace(index, rows=choices.renamed(index.rows, options.rename))
-        return _select(index, options, choices.chosen_task(index, options), set())
+        own, published, standing = with_published(list(records), options.leaderboard)
+        rows = find_rows(own, standing)
+        choices.check_names(rows, options)
+        task = choices.chosen_task(rows, options)
+        return _select(choices.renamed(rows, options.rename), published, options, task, set())
 
     def of_each_task(self) -> list["Results"]:
         """The same results for each task and number of shots that the records hold."""
         return [
-            _select(self.index, self.options, (name, shots), self._warned)
-            for name, shots in dict.fromkeys(row.task for row in self.index.rows)
+            _select(self.known_rows, self._published, self.options, (name, shots), self._warned)
+            for name, shots in dict.fromkeys(row.task for row in self.known_rows)
             if self.options.task in (None, name) and self.options.shots in (None, shots)
         ]
 
@@ -79,7 +84,7 @@ class Results:
 
     def rescored_for(self, rows: Sequence[Row], columns: Sequence[Column]) -> "Results":
         """The same results, in whose entries only the samples of these rows and columns count."""
-        own = (r for row in rows for r in self.own_records(row) if any(c.holds(r) for c in columns))
+        own = (r for row in rows for r in row.own_records if any(c.holds(r) for c in columns))
         samples = smallest_samples(own, self.scope)
         return self if samples == self._samples else replace(self, _samples=samples, _runs={})
 
@@ -87,6 +92,13 @@ class Results:
     def metric(self) -> Metric:
         """The task's main metric."""
         return self.task.metrics[0]
+
+    @cached_property
+    def published(self) -> list[Record]:
+        """The published records of the main tables, with the `leaderboard` option."""
+        wanted = self.task_name, self.shots, self.options.transform
+        main = (record for record in self._published if not record.listing.grid)
+        return [r for r in main if (r.cell.task, r.cell.shots, r.cell.transform) == wanted]
 
     @cached_property
     def frame(self) -> pd.DataFrame:
@@ -130,11 +142,11 @@ class Results:
 
     def column_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         """A name for each of `columns` that tells it from the others."""
-        return name_columns(columns, self.index.domains, self.graph_name)
+        return name_columns(columns, self._domains, self.graph_name)
 
     def column_display_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         """As `column_names`, with the graphs' proper names, for LaTeX, captions and notes."""
-        return name_columns(columns, self.index.domains, self.graph_display_name)
+        return name_columns(columns, self._domains, self.graph_display_name)
 
     def graph_name(self, name: str) -> str:
         """The user's new name for a graph, or else `name`."""
@@ -144,10 +156,6 @@ class Results:
         """The user's new name for a graph, or else its declared one."""
         dataset = self.datasets.get(name)
         return self.options.rename.get(name) or (dataset and dataset.display_name) or name
-
-    def own_records(self, row: Row) -> list[Record]:
-        """The records of `row` that are the user's, and not published."""
-        return [record for record in row.records if not self.index.is_published(record)]
 
     def runs(self, row: Row, column: Column) -> Runs:
         """The seeds of `row` on `column`, rescored on any sample."""
@@ -190,7 +198,16 @@ class Results:
     def change(self, row: Row, column: Column, base: Row, base_column: Column) -> Entry:
         """The score of `row` on `column` minus that of `base` on `base_column`, or why not."""
         after, before = self.runs(row, column), self.runs(base, base_column)
-        return comparison.change(after, before, self.scope, self.metric.name, same_row=row is base)
+        new, old = self.score(row, column).value, self.score(base, base_column).value
+        if new is None or old is None:
+            return Entry()
+        cause = comparison.why_incomparable([after, before], self.scope)
+        # Within one row, the code and the encoder must be the same too.
+        if row is base and (fields := disagreements([after.finished[0], before.finished[0]])):
+            cause = cause or f"they differ in {describe(fields)}"
+        if cause:
+            return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
+        return Entry(new - old, signed=True, records=(*after.finished, *before.finished))
 
     def why_rows_incomparable(self, rows: Sequence[Row], column: Column) -> str | None:
         """Why the zero-shot `rows` cannot be compared on `column`, which is also logged."""
@@ -208,7 +225,10 @@ class Results:
             return {}
         rows = [row for row in self.all_rows if row.is_grid_point == against.is_grid_point]
         tests = comparison.paired_tests(rows, against, column, self.scope)
-        return tests if self.options.raw_p else comparison.corrected(tests)
+        if self.options.raw_p:
+            return tests
+        adjusted = holm([p for _, p in tests.values()])
+        return {row: (tests[row][0], p) for row, p in zip(tests, adjusted, strict=True)}
 
     def _warn(self, message: str) -> None:
         if message not in self._warned:
@@ -217,29 +237,37 @@ class Results:
 
 
 def _select(
-    index: Index, options: Options, task: tuple[str, int | None], warned: set[str]
+    known: tuple[Row, ...],
+    published: list[Record],
+    options: Options,
+    task: tuple[str, int | None],
+    warned: set[str],
 ) -> Results:
     """The results of one task and number of shots."""
     transform = options.transform
-    every = [row for row in index.rows if row.task == task]
+    graphs = (pair for row in known for record in row.records for pair in record.graphs.items())
+    domains = dict(sorted({(name, graph.domain) for name, graph in graphs if graph.domain}))
+    every = [row for row in known if row.task == task]
     main = [row for row in every if not row.is_grid_point]
     grid = [row for row in every if row.is_grid_point]
     rows = choices.chosen_rows(every, options.rows)
     rows = [row for row in rows if any(r.cell.transform == transform for r in row.records)]
     splits = {
-        is_grid: find_columns([record for row in some for record in row.records], index.domains)
+        is_grid: find_columns([record for row in some for record in row.records], domains)
         for is_grid, some in ((False, main), (True, grid))
     }
-    columns = choices.chosen_columns(splits[False] + splits[True], options.columns)
+    columns = splits[False] + splits[True]
+    named = [c for name in options.columns for c in columns if name in (c.target, c.key)]
+    columns = list(dict.fromkeys(named if options.columns else columns))
     shown = [column for column in columns if column.transform == transform]
     records = without_repeats(
         record for row in rows for record in row.records if any(c.holds(record) for c in shown)
     )
     of_task = [record for row in every for record in row.records]
     scope = options.nodes or choices.common_scope(records or of_task)
-    samples = smallest_samples((r for r in records if not index.is_published(r)), scope)
+    own = {id(record.cell) for row in rows for record in row.own_records}
+    samples = smallest_samples((record for record in records if id(record.cell) in own), scope)
     return Results(
-        index=index,
         options=options,
         task_name=task[0],
         shots=task[1],
@@ -248,16 +276,13 @@ def _select(
         rows=tuple(row for row in rows if not row.is_grid_point),
         grid_rows=tuple(row for row in rows if row.is_grid_point),
         all_rows=tuple(every),
+        known_rows=known,
         against=choices.opponent(main or grid, options.against),
         records=tuple(rescored(record, samples, scope) for record in records),
-        published=[
-            r
-            for r in index.published
-            if (r.cell.task, r.cell.shots, r.cell.transform) == (*task, transform)
-            and not r.listing.grid
-        ],
         columns_of_any_transform=columns,
         _splits={key: [c for c in splits[key] if c.transform == transform] for key in splits},
+        _domains=domains,
+        _published=published,
         _samples=samples,
         _warned=warned,
     )

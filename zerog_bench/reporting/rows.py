@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.results.merging import grouped, newest
 from zerog_bench.results.record import BETWEEN_ENCODERS, Listing, Record
 
@@ -21,18 +20,22 @@ class Row:
     """What the name has in brackets to tell the row from others of its label."""
     display_name: str
     """The name for LaTeX and figures."""
-    family_name: str
-    """The display name without the details."""
-    latex_name: str
-    """The author's own LaTeX, followed by the details."""
-    method: str
-    task: tuple[str, int | None]
-    """The task's name and number of shots."""
     identity: dict[str, Any] = field(repr=False)
     """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix` and `sample`."""
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
+    own_records: tuple[Record, ...] = field(repr=False)
+    """Those that are the user's, and not published."""
+
+    @property
+    def method(self) -> str:
+        return self.records[0].cell.method
+
+    @property
+    def task(self) -> tuple[str, int | None]:
+        """The task's name and number of shots."""
+        return self.records[0].cell.task, self.records[0].cell.shots
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -59,16 +62,10 @@ class Row:
         names = dict.fromkeys([*self.identity, *other.identity])
         return [name for name in names if self.identity.get(name) != other.identity.get(name)]
 
-    def renamed(self, rename: Mapping[str, str]) -> "Row":
-        """The row under the new name that `rename` has for its name, or else for its label."""
-        old = self.name if self.name in rename else self.listing.label
-        if old not in rename:
-            return self
-        name = rename[old] + self.name.removeprefix(old)
-        details = "" if old == self.name else self.details
-        return replace(
-            self, name=name, details=details, display_name=name, family_name=name, latex_name=""
-        )
+    def is_published(self, record: Record) -> bool:
+        """Whether one of the row's records, or a rescored copy of it, is from the leaderboard."""
+        # A record's copies share its `Cell` object, and a rerun has an equal one.
+        return not any(record.cell is own.cell for own in self.own_records)
 
 
 def by_block(rows: Iterable[Row]) -> list[Row]:
@@ -82,8 +79,20 @@ def _block_number(row: Row) -> int:
     return 1 if any(record.language_model for record in row.records) else 0
 
 
-def find_rows(records: Iterable[Record]) -> list[Row]:
-    """The rows in the suite's order."""
+def find_rows(own: Sequence[Record], published: Sequence[Record]) -> list[Row]:
+    """The rows by task and shots, with the points of a task's grids after its other rows."""
+    listed = [
+        record.model_copy(update={"listing": listing})
+        for record in (*own, *published)
+        for listing in (record.listing, *record.also_listed)
+    ]
+    tables = grouped(listed, lambda r: (r.cell.task, r.cell.shots or 0, bool(r.listing.grid)))
+    own_cells = {id(record.cell) for record in own}
+    return [row for key in sorted(tables) for row in _rows(tables[key], own_cells)]
+
+
+def _rows(records: Iterable[Record], own_cells: set[int]) -> list[Row]:
+    """The rows that may share a table, in the suite's order."""
     groups = grouped(records, lambda r: r.cell.identity("sources", "target", "seed", "transform"))
     members = [groups[key] for key in sorted(groups)]
     # A suite of transforms has its own order, which is not that of the main tables.
@@ -98,13 +107,10 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
             original_name=names[number],
             details=details[number],
             display_name=display_names[number],
-            family_name=first.listing.display_name,
-            latex_name=_latex_name(first.listing, display_names[number]),
-            method=first.cell.method,
-            task=(first.cell.task, first.cell.shots),
             identity=_identity(first),
             listing=first.listing,
             records=tuple(group),
+            own_records=tuple(record for record in group if id(record.cell) in own_cells),
         )
         for number, (first, group) in enumerate(pairs)
     ]
@@ -112,9 +118,9 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
 
 def spell(value: Any) -> str:
     """A setting's value, as `--set` takes it."""
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    )
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def spell_settings(settings: Mapping[str, Any]) -> str:
@@ -132,11 +138,6 @@ def numbered(names: Sequence[str]) -> list[str]:
             free = f"{name} ({number})"
         taken.append(free)
     return taken
-
-
-def _latex_name(listing: Listing, display_name: str) -> str:
-    details = escape(display_name.removeprefix(listing.display_name))
-    return f"{{{listing.latex_name}}} {details}".strip() if listing.latex_name else ""
 
 
 def _identity(record: Record) -> dict[str, Any]:
@@ -179,9 +180,8 @@ def _distinct_names(
             for place, detail in zip(places, found, strict=True):
                 details[place] = detail
     pairs = zip(labels, details, strict=True)
-    return numbered(
-        [f"{label} ({detail})" if detail else label for label, detail in pairs]
-    ), details
+    names = [f"{label} ({detail})" if detail else label for label, detail in pairs]
+    return numbered(names), details
 
 
 def _details(namesakes: Sequence[Record], *, defaults: bool) -> list[str]:

@@ -54,15 +54,15 @@ class Runs:
 
         `measure` gives a finished record's number. If it gives None, the entry reads `missing`.
         """
+        if not self:
+            return Entry()
         if self.conflicts:
             text = f"Not averaged: the runs differ in {', '.join(self.conflicts)}."
             return Entry(text="conflict", notes=(Note(text, severity="caveat"),))
         statuses = sorted({record.status for record in self.unfinished})
         if not self.finished:
             legend = "results.csv says why a cell failed or was skipped."
-            return (
-                Entry(text=statuses[0], legend=legend, records=self.unfinished) if self else Entry()
-            )
+            return Entry(text=statuses[0], legend=legend, records=self.unfinished)
         values = [value for record in self.finished if (value := measure(record)) is not None]
         if len(values) < len(self.finished):
             return Entry(text=missing)

@@ -6,7 +6,7 @@ import numpy as np
 
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.packing import pack
-from zerog_bench.results.record import Record, Sample, Scope
+from zerog_bench.results.record import Record, Scope
 from zerog_bench.tasks import classification
 
 _Key = tuple[str, str | None, bool]
@@ -53,12 +53,6 @@ def scope_size(record: Record, scope: Scope) -> int:
     """The number of the target's nodes in a scope."""
     facts = record.graphs[record.cell.target]
     return facts.test_nodes if scope == "test" and facts.test_nodes else facts.labelled
-
-
-def proper_sample(record: Record) -> Sample | None:
-    """The record's sample, unless it is so large that it leaves no node out."""
-    sample = record.cell.sample
-    return sample if sample and sample.size < scope_size(record, sample.scope) else None
 
 
 def _has_whole_sample(record: Record, scope: Scope) -> bool:

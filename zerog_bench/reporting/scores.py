@@ -5,16 +5,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from zerog_bench.identity.comparison import describe
-from zerog_bench.reporting.captions import (
-    conditions,
-    correction,
-    graph_citations,
-    metric_title,
-    overlaps,
-    sources,
-)
+from zerog_bench.reporting.captions import conditions, correction, described, metric_title
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.comparison import Tests, by_draw
+from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, by_block
@@ -137,16 +131,9 @@ def accuracy_table(
         if any(record.rescored_on for record in results.finished(rows, columns)):
             text += " A pair is tested on all the nodes that both ran on."
         remarks.append(text)
-    return Table(
-        f"{metric_title(metrics)} {caption}",
-        headings,
-        lines,
-        conditions=conditions(results, rows, columns),
-        notes=remarks,
-        background=[sources(results, columns, rows)],
-        caveats=[overlaps(results, columns, rows)],
-        graph_citations=graph_citations(results, rows, columns),
-    )
+    caption, how = f"{metric_title(metrics)} {caption}", conditions(results, rows, columns)
+    table = Table(caption, headings, lines, conditions=how, notes=remarks)
+    return described(table, results, rows, columns)
 
 
 def row_line(
@@ -166,11 +153,13 @@ def row_line(
         for note in entry.notes
         if not note.mark and all(note in other.notes for other in numbers)
     ]
+    latex = row.listing.latex_name
+    details = escape(row.display_name.removeprefix(row.listing.display_name))
     return Line(
         row.name,
         [replace(e, notes=tuple(n for n in e.notes if n not in shared)) for e in entries],
         display_name=row.display_name,
-        latex_name=row.latex_name,
+        latex_name=f"{{{latex}}} {details}".strip() if latex else "",
         block=row.block,
         reference=row.is_reference,
         citation=row.listing.citation,
@@ -249,12 +238,10 @@ def _seeds(
     entries = {}
     for row in rows:
         counts = {len(results.runs(row, column).finished) for column in columns} - {0}
-        is_range = len(counts) > 1
-        entries[row] = (
-            Entry(text=f"{min(counts)}–{max(counts)}")
-            if is_range
-            else Entry(min(counts, default=None))
-        )
+        if len(counts) > 1:
+            entries[row] = Entry(text=f"{min(counts)}–{max(counts)}")
+        else:
+            entries[row] = Entry(min(counts, default=None))
     return {Heading("seeds", short="n", decimals=0): entries}
 
 

@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from zerog_bench.reporting.formats import RENDERERS
-from zerog_bench.reporting.formats.printing import PrintedTable, note_marks, printed_entries
-from zerog_bench.reporting.options import PAGE, Options, check_format
-from zerog_bench.reporting.parts import Entry, Heading, Line, Note
+from zerog_bench.errors import unknown
+from zerog_bench.reporting.formats.latex import to_latex
+from zerog_bench.reporting.formats.plain import to_csv, to_markdown, to_text
+from zerog_bench.reporting.formats.printing import PrintedTable, marked, rounded
+from zerog_bench.reporting.options import PAGE, Options
+from zerog_bench.reporting.parts import Entry, Heading, Line
 
+_RENDERERS = {"text": to_text, "markdown": to_markdown, "latex": to_latex, "csv": to_csv}
 _FONTS = {1: "Best in bold.", 2: "Second best underlined."}
 _SIGNS = {1: "* marks the best.", 2: "° the second best."}
 
@@ -69,37 +72,36 @@ class Table:
 
     def render(self, format: str = "text") -> str:
         """The table as a string, in the `format` `text`, `markdown`, `latex` or `csv`."""
-        check_format(format)
-        return RENDERERS[format](self.printed(format))
+        if format not in _RENDERERS:
+            raise unknown("format", format, _RENDERERS)
+        return _RENDERERS[format](self.printed(format))
 
     def printed(self, format: str) -> PrintedTable:
         """The table with its numbers rounded and its notes chosen, for the renderer of `format`."""
         options = self.options
         level = options.notes or ("short" if format == "latex" else "full")
-        remarks = [Note(text, severity="background") for text in self.background]
-        remarks += [Note(text, severity="caveat") for text in self.caveats]
-        remarks += map(Note, self.notes)
-        texts = [note.text for note in remarks if note.text and note.is_printed(level)]
-        grid = printed_entries(self.headings, self.lines, options, "" if format == "csv" else ",")
-        places = {entry.place for line in grid for entry in line}
+        remarks = [*self.background] if level == "full" else []
+        remarks += [*self.caveats, *(self.notes if level != "none" else ())]
+        lines = rounded(self.headings, self.lines, options, "" if format == "csv" else ",")
+        headings, lines, footnotes = marked(self.headings, lines, level)
+        places = {entry.place for line in lines for entry in line.entries}
         legend = _SIGNS if format == "text" else _FONTS
         facts = " ".join([self.conditions, *(legend[n] for n in legend if n in places)]).strip()
         own = (format == "latex" and options.latex_caption) or options.caption
         # Under the user's own caption, and on the page, the conditions go below the table.
         is_below = own or format == PAGE
-        if is_below and facts and level != "none":
-            texts.insert(0, facts)
+        if is_below and level != "none":
+            remarks.insert(0, facts)
         return PrintedTable(
             name=self.name,
             options=options,
             caption=(own or self.caption) if is_below else f"{self.caption} {facts}".strip(),
             corner=self.corner,
-            headings=self.headings,
-            lines=self.lines,
-            grid=grid,
-            marks=note_marks(self.headings, self.lines, level),
-            remarks=texts,
-            graph_citations=self.graph_citations if options.cite else {},
+            headings=headings,
+            lines=lines,
+            remarks=list(filter(None, remarks)),
+            footnotes=footnotes,
+            graph_citations=self.graph_citations,
         )
 
     def _repr_markdown_(self) -> str:

@@ -3,13 +3,7 @@
 from dataclasses import replace
 
 from zerog_bench.identity.comparison import describe
-from zerog_bench.reporting.captions import (
-    conditions,
-    graph_citations,
-    metric_title,
-    overlaps,
-    sources,
-)
+from zerog_bench.reporting.captions import conditions, described, metric_title
 from zerog_bench.reporting.choices import chosen_rows
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
@@ -20,11 +14,9 @@ from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import disagreements
 
 
-def task_tables(results: Results) -> dict[str, Table | None]:
-    """The tables of one task by their names, such as `link` and `link-robustness`."""
-    name = results.task_name + (f"-{results.shots}" if results.shots else "")
-    scores = accuracy_table(results, results.rows, results.columns(results.rows), "on each split.")
-    return {name: scores, f"{name}-robustness": transform_table(results)}
+def score_table(results: Results) -> Table | None:
+    """The scores of all the rows on all the splits."""
+    return accuracy_table(results, results.rows, results.columns(results.rows), "on each split.")
 
 
 def transform_table(results: Results) -> Table | None:
@@ -51,15 +43,13 @@ def transform_table(results: Results) -> Table | None:
         plain = [results.score(row, split) for split in splits]
         lines += [row_line(row, plain, row_notes(results, rows, row, splits)), *below]
     proper = results.column_display_names(splits)
-    return Table(
+    table = Table(
         f"{metric_title([results.metric])} on the plain targets, and under each transform.",
         [Heading(name, display_name=proper[c]) for c, name in results.column_names(splits).items()],
         lines,
         conditions=conditions(results, rows, columns),
-        background=[sources(results, splits, rows)],
-        caveats=[overlaps(results, splits, rows)],
-        graph_citations=graph_citations(results, rows, splits),
     )
+    return described(table, results, rows, splits)
 
 
 def _score(results: Results, row: Row, column: Column) -> Entry:

@@ -26,7 +26,13 @@ def with_published(
     """
     both = aligned([*own, *_with_new_settings(published_records() if leaderboard else (), own)])
     published = both[len(own) :]
-    own = _after(published, both[: len(own)])
+    # New methods are listed after all the published ones.
+    known = {record.cell.method for record in published}
+    start = max((record.listing.position + 1 for record in published), default=0)
+    own = [
+        r if r.cell.method in known else _with(r, "listing", position=start + r.listing.position)
+        for r in both[: len(own)]
+    ]
     reruns = grouped((r for r in own if r.status == "ok"), lambda r: r.cell.identity("seed"))
     standing = [
         record
@@ -49,27 +55,14 @@ def _also_listed_as(rerun: Record, replaced: Sequence[Record]) -> Record:
     return rerun.model_copy(update={"also_listed": (*rerun.also_listed, *listings.values())})
 
 
-def _after(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
-    """The user's records, in which new methods are listed after all the published ones."""
-    known = {record.cell.method for record in published}
-    start = max((record.listing.position + 1 for record in published), default=0)
-
-    def moved(record: Record) -> Record:
-        listing = record.listing.model_copy(update={"position": start + record.listing.position})
-        return record.model_copy(update={"listing": listing})
-
-    return [moved(r) if published and r.cell.method not in known else r for r in own]
-
-
 def _with_new_settings(published: Sequence[Record], own: Sequence[Record]) -> list[Record]:
     """The published records with any newer settings, so that a rerun joins their row."""
     defaults: dict[str, dict[str, Any]] = defaultdict(dict)
     for cell in (record.cell for record in own):
         defaults[cell.method] |= cell.unchanged
+    return [_with(r, "cell", settings=defaults[r.cell.method] | r.cell.settings) for r in published]
 
-    def completed(record: Record) -> Record:
-        settings = defaults[record.cell.method] | record.cell.settings
-        cell = record.cell.model_copy(update={"settings": settings})
-        return record.model_copy(update={"cell": cell})
 
-    return list(map(completed, published))
+def _with(record: Record, part: str, **fields: Any) -> Record:
+    """A copy of the record, with these fields of one of its parts changed."""
+    return record.model_copy(update={part: getattr(record, part).model_copy(update=fields)})

@@ -14,9 +14,7 @@ def citation_keys(citation: str | None) -> str:
 
 def bibliography(citations: Iterable[str | None]) -> str:
     """Each key once, sorted. Of two entries with one key, the later is kept."""
-    by_key: dict[str, str] = {}
-    for citation in filter(None, citations):
-        by_key |= _entries(citation)
+    by_key = {key: text for citation in citations for key, text in _entries(citation).items()}
     return "\n".join(f"{by_key[key]}\n" for key in sorted(by_key))
 
 

@@ -2,15 +2,15 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
-from zerog_bench.reporting.formats.printing import Printed, PrintedTable, one_line
-from zerog_bench.reporting.parts import NO_VALUE, Note
+from zerog_bench.reporting.formats.printing import PrintedTable, marks, one_line
+from zerog_bench.reporting.parts import NO_VALUE, Entry, Note
 from zerog_bench.system import spreadsheet
 
 _PROSE_WIDTH = 100
@@ -18,16 +18,15 @@ _TABLE_WIDTH = 160
 
 
 def to_text(table: PrintedTable) -> str:
-    def marked(notes: Iterable[Note]) -> str:
-        return f" [{signs}]" if (signs := table.marks_of(notes)) else ""
+    def marked(notes: Sequence[Note]) -> str:
+        return f" [{marks(notes)}]" if notes else ""
 
-    def tail(entry: Printed) -> str:
+    def tail(entry: Entry) -> str:
         sign = {1: "*", 2: "°", None: ""}[entry.place]
         return sign + _uncertainty(entry) + marked(entry.notes)
 
     heads, columns = [], []
-    for index, heading in enumerate(table.headings):
-        entries = [line[index] for line in table.grid]
+    for heading, entries in zip(table.headings, table.columns, strict=True):
         room = max((len(tail(entry)) for entry in entries), default=0)
         columns.append([one_line(entry.text) + tail(entry).ljust(room) for entry in entries])
         name = one_line(heading.name) + marked(heading.notes)
@@ -52,29 +51,24 @@ def to_text(table: PrintedTable) -> str:
             drawn.insert(start + number, f"-- {one_line(table.lines[number].block)}".strip())
         return "\n".join(line.rstrip() for line in drawn)
 
-    remarks = [*table.remarks, *(f"[{mark}] {note.text}" for note, mark in table.marks.items())]
-    parts = [body(part) for part in _column_parts(table, width, _TABLE_WIDTH)]
+    remarks = [*table.remarks, *(f"[{note.mark}] {note.text}" for note in table.footnotes)]
+    parts = [body(part) for part in _column_parts(table, width)]
     paragraphs = [_fill(f"{table.name}: {table.caption}"), *parts, "\n".join(map(_fill, remarks))]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def to_markdown(table: PrintedTable) -> str:
-    def marked(notes: Iterable[Note]) -> str:
-        return f"<sup>{escape_markdown(signs)}</sup>" if (signs := table.marks_of(notes)) else ""
+    def marked(notes: Sequence[Note]) -> str:
+        return f"<sup>{escape_markdown(marks(notes))}</sup>" if notes else ""
 
-    def cell(entry: Printed) -> str:
+    def cell(entry: Entry) -> str:
         frame = {1: "**{}**", 2: "<ins>{}</ins>", None: "{}"}[entry.place]
         return frame.format(escape_markdown(entry.text)) + _uncertainty(entry) + marked(entry.notes)
 
-    rows = [
-        [
-            ("&emsp;" if line.detail else "")
-            + escape_markdown(line.detail or line.name)
-            + marked(line.notes),
-            *map(cell, entries),
-        ]
-        for line, entries in zip(table.lines, table.grid, strict=True)
-    ]
+    rows = []
+    for line in table.lines:
+        name = ("&emsp;" if line.detail else "") + escape_markdown(line.detail or line.name)
+        rows.append([name + marked(line.notes), *map(cell, line.entries)])
     for number in reversed(_block_starts(table)):
         title = escape_markdown(table.lines[number].block)
         rows.insert(number, [f"<em>{title}</em>" if title else "", *[""] * len(table.headings)])
@@ -83,7 +77,7 @@ def to_markdown(table: PrintedTable) -> str:
         _paragraph(table.caption),
         _tabulate(rows, [escape_markdown(table.corner), *headers], "pipe"),
         *map(_paragraph, table.remarks),
-        *(f"{marked([note])} {escape_markdown(note.text)}" for note in table.marks),
+        *(f"{marked([note])} {escape_markdown(note.text)}" for note in table.footnotes),
     ]
     return "\n\n".join(paragraphs) + "\n"
 
@@ -91,33 +85,19 @@ def to_markdown(table: PrintedTable) -> str:
 def to_csv(table: PrintedTable) -> str:
     """The table as CSV. Deviations, intervals, blocks and footnotes get columns of their own."""
     columns = [(table.corner, [line.full_name for line in table.lines])]
-    parts: dict[str, Callable[[Printed], str]] = {
-        "sd": lambda entry: entry.spread,
-        "low": lambda entry: entry.low,
-        "high": lambda entry: entry.high,
-    }
-    for index, heading in enumerate(table.headings):
-        entries = [line[index] for line in table.grid]
+    for heading, entries in zip(table.headings, table.columns, strict=True):
         columns.append((heading.full_name, ["" if e.text == NO_VALUE else e.text for e in entries]))
-        extras = [
-            (f"{heading.full_name} {n}", list(map(part, entries))) for n, part in parts.items()
-        ]
-        columns += [extra for extra in extras if any(extra[1])]
-    footnotes = [
-        [note.text for note in line.notes if note in table.marks]
-        + [
-            f"{heading.full_name}: {note.text}"
-            for heading, entry in zip(table.headings, line.entries, strict=True)
-            for note in (*heading.notes, *entry.notes)
-            if note in table.marks
-        ]
-        for line in table.lines
-    ]
-    extras = [
-        ("block", [line.block for line in table.lines]),
-        ("notes", [*map(" ".join, footnotes)]),
-    ]
-    columns += [extra for extra in extras if any(extra[1])]
+        for part in ("sd", "low", "high"):
+            if any(values := [getattr(entry, part) for entry in entries]):
+                columns.append((f"{heading.full_name} {part}", values))
+    footnotes = []
+    for line in table.lines:
+        texts = [note.text for note in line.notes]
+        for heading, entry in zip(table.headings, line.entries, strict=True):
+            texts += [f"{heading.full_name}: {n.text}" for n in (*heading.notes, *entry.notes)]
+        footnotes.append(" ".join(texts))
+    extras = [("block", [line.block for line in table.lines]), ("notes", footnotes)]
+    columns += [(name, values) for name, values in extras if any(values)]
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns)), dtype=object)
     return spreadsheet.to_csv(frame.set_axis([name for name, _ in columns], axis="columns"))
 
@@ -131,19 +111,17 @@ def _paragraph(text: str) -> str:
     return re.sub(r"^(\d+(?=[.)])|(?=[-+#]))", r"\1\\", escape_markdown(text))
 
 
-def _uncertainty(entry: Printed) -> str:
-    spread = f" ± {entry.spread}" if entry.spread else ""
+def _uncertainty(entry: Entry) -> str:
+    spread = f" ± {entry.sd}" if entry.sd else ""
     return spread + (f" [{entry.low}, {entry.high}]" if entry.low else "")
 
 
-def _column_parts(
-    table: PrintedTable, width: Callable[[list[int]], float], limit: float
-) -> list[list[int]]:
+def _column_parts(table: PrintedTable, width: Callable[[list[int]], float]) -> list[list[int]]:
     """The headings' numbers in as few parts as fit, of even width, with groups kept whole."""
     units = []
     for _, same in groupby(range(len(table.headings)), lambda i: table.headings[i].group or i):
         group = list(same)
-        units += [group] if width(group) <= limit else [[index] for index in group]
+        units += [group] if width(group) <= _TABLE_WIDTH else [[index] for index in group]
 
     def fill(room: float) -> list[list[int]]:
         parts: list[list[int]] = [[]]
@@ -153,8 +131,8 @@ def _column_parts(
             parts[-1] += unit
         return parts
 
-    fewest = len(fill(limit))
-    attempts = (fill(limit * share / 20) for share in range(10, 21))
+    fewest = len(fill(_TABLE_WIDTH))
+    attempts = (fill(_TABLE_WIDTH * share / 20) for share in range(10, 21))
     return next(parts for parts in attempts if len(parts) <= fewest)
 
 
@@ -171,13 +149,6 @@ def _fill(text: str) -> str:
 
 def _tabulate(rows: Sequence[Sequence[str]], headers: Sequence[str], style: Any) -> str:
     alignment = ["left", *["right"] * (len(headers) - 1)] if rows else None
-    return str(
-        tabulate(
-            rows,
-            headers,
-            style,
-            colalign=alignment,
-            disable_numparse=True,
-            preserve_whitespace=True,
-        )
+    return tabulate(
+        rows, headers, style, colalign=alignment, disable_numparse=True, preserve_whitespace=True
     )

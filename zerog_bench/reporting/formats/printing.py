@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, product
 from string import ascii_lowercase
 
@@ -10,23 +10,9 @@ from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 
 
-@dataclass(frozen=True)
-class Printed:
-    """An entry, rounded."""
-
-    text: str
-    is_number: bool = False
-    spread: str = ""
-    low: str = ""
-    high: str = ""
-    place: int | None = None
-    """1 for bold, 2 for underlined."""
-    notes: Sequence[Note] = ()
-
-
 @dataclass(frozen=True, kw_only=True)
 class PrintedTable:
-    """What a renderer is given: a `Table` with rounded numbers, and the notes that are printed."""
+    """What a renderer is given: rounded entries, and only the notes to print, each with a mark."""
 
     name: str
     options: Options
@@ -34,15 +20,18 @@ class PrintedTable:
     corner: str
     headings: Sequence[Heading]
     lines: Sequence[Line]
-    grid: list[list[Printed]]
-    """Lines × headings."""
-    marks: dict[Note, str]
-    """The footnotes with their marks, in reading order."""
-    remarks: list[str]
+    remarks: Sequence[str]
+    footnotes: Sequence[Note]
     graph_citations: Mapping[str, str]
 
-    def marks_of(self, notes: Iterable[Note]) -> str:
-        return ",".join(dict.fromkeys(self.marks[note] for note in notes if note in self.marks))
+    @property
+    def columns(self) -> list[list[Entry]]:
+        """The entries under each heading."""
+        return [[line.entries[n] for line in self.lines] for n in range(len(self.headings))]
+
+
+def marks(notes: Iterable[Note]) -> str:
+    return ",".join(dict.fromkeys(note.mark for note in notes))
 
 
 def one_line(text: str) -> str:
@@ -56,11 +45,11 @@ def code_point(letter: str) -> str:
     return f"[U+{ord(letter):04X}]"
 
 
-def printed_entries(
+def rounded(
     headings: Sequence[Heading], lines: Sequence[Line], options: Options, thousands: str
-) -> list[list[Printed]]:
-    """The rounded entries of each line. Numbers that print alike share their place."""
-    grid: list[list[Printed]] = [[] for _ in lines]
+) -> list[Line]:
+    """The lines with their numbers as text. Numbers that print alike share their place."""
+    grid: list[list[Entry]] = [[] for _ in lines]
     for index, heading in enumerate(headings):
         decimals = options.decimals if heading.decimals is None else heading.decimals
         competing = {
@@ -73,25 +62,40 @@ def printed_entries(
         podium = order[: 2 if options.underline else 1] if len(competing) > 1 else []
         for number, line in enumerate(lines):
             place = podium.index(competing[number]) + 1 if competing.get(number) in podium else None
-            grid[number].append(_printed(line.entries[index], f"{thousands}.{decimals}f", place))
-    return grid
+            grid[number].append(_rounded(line.entries[index], f"{thousands}.{decimals}f", place))
+    return [replace(line, entries=entries) for line, entries in zip(lines, grid, strict=True)]
 
 
-def _printed(entry: Entry, style: str, place: int | None) -> Printed:
+def _rounded(entry: Entry, style: str, place: int | None) -> Entry:
     if entry.value is None:
-        return Printed(entry.text, notes=entry.notes)
+        return entry
     text = format(entry.value, f"{'+' if entry.signed else ''}z{style}")
-    spread = "" if entry.spread is None else format(entry.spread, style)
+    sd = "" if entry.spread is None else format(entry.spread, style)
     low, high = (format(end, f"z{style}") for end in entry.interval) if entry.interval else ("", "")
-    return Printed(text, True, spread, low, high, place, entry.notes)
+    return replace(entry, text=text, sd=sd, low=low, high=high, place=place)
 
 
-def note_marks(headings: Sequence[Heading], lines: Sequence[Line], level: str) -> dict[Note, str]:
-    """The footnotes that this level of `--notes` prints, with their marks, in reading order."""
-    notes = [note for heading in headings for note in heading.notes]
-    for line in lines:
-        notes += [*line.notes, *(note for entry in line.entries for note in entry.notes)]
+def marked(
+    headings: Sequence[Heading], lines: Sequence[Line], level: str
+) -> tuple[list[Heading], list[Line], list[Note]]:
+    """The headings and lines with the footnotes that `level` prints, and those in reading order."""
     letters = ("".join(word) for n in count(1) for word in product(ascii_lowercase, repeat=n))
-    return {
-        note: note.mark or next(letters) for note in dict.fromkeys(notes) if note.is_printed(level)
-    }
+    footnotes: dict[Note, Note] = {}
+
+    def mark(notes: Iterable[Note]) -> list[Note]:
+        printed = [note for note in notes if note.is_printed(level)]
+        for note in printed:
+            if note not in footnotes:
+                footnotes[note] = replace(note, mark=note.mark or next(letters))
+        return [footnotes[note] for note in printed]
+
+    headings = [replace(heading, notes=mark(heading.notes)) for heading in headings]
+    lines = [
+        replace(
+            line,
+            notes=mark(line.notes),
+            entries=[replace(entry, notes=mark(entry.notes)) for entry in line.entries],
+        )
+        for line in lines
+    ]
+    return headings, lines, list(footnotes.values())

@@ -10,8 +10,8 @@ from zerog_bench.reporting.captions import metric_title
 from zerog_bench.reporting.page.provenance import Provenance
 from zerog_bench.reporting.page.scatter import Scatter, score_against_time
 from zerog_bench.reporting.results import Results
-from zerog_bench.reporting.scores import accuracy_table
 from zerog_bench.reporting.table import Table
+from zerog_bench.reporting.task_tables import score_table
 from zerog_bench.version import package_versions
 
 FILE = "index.html"
@@ -24,15 +24,12 @@ Board = tuple[str, str, Table, Scatter | None]
 def boards_of(results: Results) -> list[Board]:
     """A board for each task and metric, with those of the chosen task first."""
     boards = []
-    for task in sorted(
-        results.of_each_task(), key=lambda view: view.task_name != results.task_name
-    ):
+    tasks = sorted(results.of_each_task(), key=lambda view: view.task_name != results.task_name)
+    for task in tasks:
         title = task.task.title + (f" ({task.shots}-shot)" if task.shots else "")
         for view in map(task.by_metric, task.task.metrics):
             # A mean over the targets needs two of them.
-            table = resolve(registry().tables["leaderboard"].build)(view) or accuracy_table(
-                view, view.rows, view.columns(view.rows), "on each split."
-            )
+            table = resolve(registry().tables["leaderboard"].build)(view) or score_table(view)
             if table:
                 table = replace(_reordered(table), options=view.options)
                 metric = metric_title([view.metric], unit=False)

@@ -1,7 +1,5 @@
 """What produced each entry of the page, as data for its script."""
 
-from collections.abc import Sequence
-
 from zerog_bench.reporting.rows import spell_settings
 from zerog_bench.results.merging import fingerprint_digest
 from zerog_bench.results.record import Record, Trial
@@ -11,23 +9,18 @@ class Provenance:
     """Numbers the records as the template meets them. Equal facts are stored once."""
 
     def __init__(self) -> None:
-        self._facts: dict[tuple[str, str], int] = {}
-        self._records: dict[tuple[int, ...], int] = {}
+        self.facts: dict[tuple[str, str], int] = {}
+        self.records: dict[tuple[int, ...], int] = {}
 
-    def numbers(self, records: Sequence[Record]) -> str:
-        return " ".join(str(self._number(record)) for record in records)
-
-    def _number(self, record: Record) -> int:
+    def number(self, record: Record) -> int:
         facts = [(name, str(value)) for name, value in _facts(record).items() if value]
-        own = tuple(self._facts.setdefault(fact, len(self._facts)) for fact in facts)
-        return self._records.setdefault(own, len(self._records))
-
-    def data(self) -> dict[str, object]:
-        return {"facts": list(self._facts), "records": list(self._records)}
+        own = tuple(self.facts.setdefault(fact, len(self.facts)) for fact in facts)
+        return self.records.setdefault(own, len(self.records))
 
 
 def _facts(record: Record) -> dict[str, object]:
     cell, training, made = record.cell, record.training, record.fingerprint
+    provider = f"{record.provider} {record.provider_version}".strip()
     scores = {
         f"Scores on {scope} nodes" if score.nodes else "Scores": ", ".join(
             f"{name} {value:.2f}" for name, value in score.metrics.items()
@@ -35,9 +28,7 @@ def _facts(record: Record) -> dict[str, object]:
         for scope, score in record.scores.items()
     }
     return {
-        "Method": f"{cell.method}, from {record.provider} {record.provider_version}".strip()
-        if record.provider
-        else cell.method,
+        "Method": f"{cell.method}, from {provider}" if record.provider else cell.method,
         "Target": cell.target,
         "Sources": ", ".join(cell.sources) or "none",
         "Task": cell.task + (f", {cell.shots}-shot" if cell.shots else ""),
