@@ -15,8 +15,7 @@ from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import TableSpec, resolve
 from zerog_bench.reporting import page
 from zerog_bench.reporting.figure import Figure
-from zerog_bench.reporting.formats.citations import bibliography, citation_keys
-from zerog_bench.reporting.formats.latex import file_stem
+from zerog_bench.reporting.formats.latex import bibliography, citation_keys, file_stem
 from zerog_bench.reporting.options import PAGE, SUFFIXES, Options
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table

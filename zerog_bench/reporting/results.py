@@ -10,13 +10,20 @@ import pandas as pd
 from zerog_bench.identity.comparison import describe
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import DatasetSpec
-from zerog_bench.reporting import choices, comparison
+from zerog_bench.reporting import choices
 from zerog_bench.reporting.columns import Column, find_columns, name_columns
+from zerog_bench.reporting.comparison import (
+    Samples,
+    Tests,
+    paired_tests,
+    rescored,
+    smallest_samples,
+    why_incomparable,
+)
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.parts import Entry, Note
 from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.reporting.samples import Samples, rescored, smallest_samples
 from zerog_bench.results.frame import results_frame
 from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
 from zerog_bench.results.published import with_published
@@ -201,7 +208,7 @@ class Results:
         new, old = self.score(row, column).value, self.score(base, base_column).value
         if new is None or old is None:
             return Entry()
-        cause = comparison.why_incomparable([after, before], self.scope)
+        cause = why_incomparable([after, before], self.scope)
         # Within one row, the code and the encoder must be the same too.
         if row is base and (fields := disagreements([after.finished[0], before.finished[0]])):
             cause = cause or f"they differ in {describe(fields)}"
@@ -212,11 +219,11 @@ class Results:
     def why_rows_incomparable(self, rows: Sequence[Row], column: Column) -> str | None:
         """Why the zero-shot `rows` cannot be compared on `column`, which is also logged."""
         runs = (self.runs(row, column) for row in rows if not row.is_reference)
-        if cause := comparison.why_incomparable(runs, self.scope):
+        if cause := why_incomparable(runs, self.scope):
             self._warn(f"The rows on {column.target} are not compared: {cause}.")
         return cause
 
-    def paired_tests(self, column: Column) -> comparison.Tests:
+    def paired_tests(self, column: Column) -> Tests:
         """Each zero-shot row's difference from `against` on `column`, and its p.
 
         Rows that the options hide are among them, so that Holm's correction is always the same.
@@ -224,7 +231,7 @@ class Results:
         if (against := self.against) is None:
             return {}
         rows = [row for row in self.all_rows if row.is_grid_point == against.is_grid_point]
-        tests = comparison.paired_tests(rows, against, column, self.scope)
+        tests = paired_tests(rows, against, column, self.scope)
         if self.options.raw_p:
             return tests
         adjusted = holm([p for _, p in tests.values()])

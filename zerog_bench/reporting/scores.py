@@ -7,13 +7,12 @@ from statistics import fmean
 from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.captions import conditions, correction, described, metric_title
 from zerog_bench.reporting.columns import Column
-from zerog_bench.reporting.comparison import Tests, by_draw
+from zerog_bench.reporting.comparison import Tests, by_draw, scope_size
 from zerog_bench.reporting.formats.tex import escape
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, by_block
 from zerog_bench.reporting.runs import count
-from zerog_bench.reporting.samples import scope_size
 from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import differing_inputs, disagreements
 from zerog_bench.results.record import Metric

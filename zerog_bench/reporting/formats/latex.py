@@ -1,16 +1,17 @@
-"""A table as one float. LaTeX measures it, and scales it down if the page is too small."""
+"""A table as one float, which LaTeX scales down if the page is too small, and its .bib file."""
 
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from zerog_bench.reporting.formats.citations import citation_keys
 from zerog_bench.reporting.formats.printing import PrintedTable, marks
 from zerog_bench.reporting.formats.tex import escape, escape_prose
 from zerog_bench.reporting.parts import Entry, Line, Note
 from zerog_bench.system.files import digest, slug
 
+_ENTRY_START = re.compile(r"^(?=\s*@[A-Za-z]+\s*\{)", re.MULTILINE)
+_KEY = re.compile(r"@[A-Za-z]+\s*\{\s*([A-Za-z0-9:_.+/-]+)\s*,")
 _HEADINGS_IN_A_COLUMN = 4
 """A table with more spans both columns of a two-column page."""
 _FIT = [
@@ -135,3 +136,19 @@ def _tail(entry: Entry) -> str:
 
 def _row(cells: Iterable[str]) -> str:
     return " & ".join(cells) + r" \\"
+
+
+def citation_keys(citation: str | None) -> str:
+    """The argument of `\\cite`. It is empty unless there is an entry whose key LaTeX can read."""
+    return ",".join(_entries(citation))
+
+
+def bibliography(citations: Iterable[str | None]) -> str:
+    """Each key once, sorted. Of two entries with one key, the later is kept."""
+    by_key = {key: text for citation in citations for key, text in _entries(citation).items()}
+    return "\n".join(f"{by_key[key]}\n" for key in sorted(by_key))
+
+
+def _entries(citation: str | None) -> dict[str, str]:
+    texts = (text.strip() for text in _ENTRY_START.split(citation or ""))
+    return {found[1]: text for text in texts if (found := _KEY.match(text))}
