@@ -27,7 +27,14 @@ def ablations(results: Results) -> Table | None:
             changes = {column: results.change(row, column, base, column) for column in columns}
             notes = [Note(f"Difference from {base.display_name}.")]
             apart = _apart(row, base)
-            chosen = {"encoder", "max_tokens", "encoder prefix", "sample", *row.changed}
+            chosen = {
+                "encoder",
+                "max_tokens",
+                "encoder prefix",
+                "sample",
+                "saved fit",
+                *row.changed,
+            }
             if len(apart) > (1 if row.listing.ablation_of else 0) or chosen.intersection(apart):
                 notes.append(Note(f"The two rows differ in {', '.join(apart)}."))
             lines.append(Detail("change", changes, notes))

@@ -19,7 +19,7 @@ from zerog_bench.reporting import (
     Table,
     by_block,
     conditions,
-    overlaps,
+    described,
     row_line,
 )
 from zerog_tables.splits import fullest_split, split_title
@@ -90,13 +90,13 @@ def _table(results: Results, title: str, group: Callable[[NodeResults], Groups])
     cause = results.why_rows_incomparable(rows, column)
     notes = [Note(f"The rows are not compared: {cause}.", severity="caveat")] if cause else []
     heading = partial(Heading, best=None if cause else "highest")
-    return Table(
+    table = Table(
         f"Accuracy (%) on {split_title(results, column)}, {title}.",
         [heading("all", display_name="All", notes=notes), *(heading(names[at]) for at in sizes)],
         lines,
         conditions=conditions(results, rows, [column]),
-        caveats=[overlaps(results, [column], rows)],
     )
+    return described(table, results, rows, [column])
 
 
 def _nodes_by_graph(results: Results, column: Column) -> dict[str | None, NodeResults]:

@@ -51,7 +51,7 @@ def figure(results: Results) -> Figure | None:
         "each true class.",
         conditions(results, [row], [column], spread=False),
         overlaps(results, [column], [row]),
-        *(note.text for note in results.score(row, column).notes),
+        *(note.text for note in (*row.notes, *results.score(row, column).notes)),
     ]
     side = 2 + 0.22 * len(predicted)
     return Figure(" ".join(filter(None, caption)), draw, size=(side + 0.4, side))

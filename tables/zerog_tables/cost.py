@@ -49,6 +49,7 @@ def _timing(results: Results, columns: Sequence[Column], kind: str) -> Table | N
         conditions=conditions(results, timings.rows, columns, scored=False, spread=False),
         notes=timings.notes,
         background=[sources(results, columns, timings.rows)],
+        brief=[sources(results, columns, timings.rows, listed=False)],
     )
 
 

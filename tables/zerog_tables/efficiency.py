@@ -14,9 +14,9 @@ from zerog_bench.reporting import (
     Results,
     Table,
     conditions,
+    described,
     figure_text,
     metric_title,
-    overlaps,
 )
 from zerog_tables.splits import fullest_split, split_title
 from zerog_tables.timings import TimedRow, Timings, mean
@@ -76,12 +76,9 @@ def _table_and_rows(results: Results) -> tuple[Table | None, list[TimedRow]]:
             *timings.notes,
             "Peak memory is how far the fit and the prediction raised the memory in use.",
         ],
-        caveats=[
-            overlaps(results, [column], rows),
-            f"The rows cannot be compared: {cause}." if cause else "",
-        ],
+        caveats=[f"The rows cannot be compared: {cause}."] if cause else [],
     )
-    return numbers, timings.lines
+    return described(numbers, results, rows, [column]), timings.lines
 
 
 def figure(results: Results) -> Figure | None:

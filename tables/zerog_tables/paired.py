@@ -9,9 +9,8 @@ from zerog_bench.reporting import (
     across_targets,
     conditions,
     correction,
-    overlaps,
+    described,
     row_line,
-    sources,
     why_incomparable,
 )
 
@@ -74,15 +73,15 @@ def paired_test(results: Results) -> Table | None:
     )
     if is_mixed:
         caption += " Each pair is compared on the nodes that both ran on, which may be a sample."
-    return Table(
+    table = Table(
         caption,
         headings,
         lines,
         conditions=conditions(results, shown, columns, scored=not is_mixed, spread=False),
         notes=[f"A p printed as 0.0000 is below {_SMALLEST}."],
-        background=[sources(results, columns, shown)],
-        caveats=[overlaps(results, columns, shown)],
+        caveats=[f"{against.display_name}: {note.text}" for note in against.notes],
     )
+    return described(table, results, shown, columns)
 
 
 def _headings(name: str, proper: str, notes: list[Note]) -> list[Heading]:

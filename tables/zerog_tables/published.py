@@ -87,6 +87,10 @@ def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]
 
 def _departures(row: Row, record: Record) -> Iterator[str]:
     cell, settings = record.cell, record.settings
+    if record.listing.from_answers:
+        yield "The setup is unknown (answers that were produced elsewhere)"
+    if record.listing.fit_sources or cell.saved_fit or record.listing.pretrained_on:
+        yield "Sources may differ (trained outside this run)"
     theirs = paper.OWN_ENCODERS.get(row.method, paper.ENCODER).rpartition("/")[2]
     if cell.encoder and (ours := cell.encoder.rstrip("/").rpartition("/")[2]) != theirs:
         yield f"Encoder differs ({ours}; the paper: {theirs})"

@@ -76,7 +76,7 @@ def figure(results: Results) -> Figure | None:
         note.text
         for row in rows
         for column in columns
-        for note in results.score(row, column).notes
+        for note in (*row.notes, *results.score(row, column).notes)
         if note != results.runs(row, column).cap_note  # The panels' titles say so.
     )
     for column in columns:

@@ -14,5 +14,5 @@ def fullest_split(results: Results, *, timed: bool = False) -> Column | None:
 
 
 def split_title(results: Results, column: Column) -> str:
-    sources = " + ".join(map(results.graph_display_name, column.sources)) or "no sources"
-    return f"{results.graph_display_name(column.target)}, from {sources}"
+    sources = " + ".join(map(results.graph_display_name, column.sources))
+    return results.graph_display_name(column.target) + (f", from {sources}" if sources else "")

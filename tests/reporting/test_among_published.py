@@ -275,6 +275,26 @@ def test_a_published_cell_that_is_rerun_in_a_grid_stays_on_the_leaderboard(
     assert table.frame.equals(plain.frame)
 
 
+def test_a_saved_fit_stands_beside_the_published_row_of_its_method(find, leaderboard, plain):
+    fit = {"saved_fit": ("pubmed",), "sources": ()}
+    mine = [
+        changed(
+            find("zerog", target)[0],
+            cell=fit,
+            listing={
+                "uses_sources": False,
+                "fit_sources": ("pubmed",),
+                "splits": find("sbert", target)[0].listing.splits,
+            },
+        )
+        for target in ("cora", "citeseer", BEAUTY)
+    ]
+    frame = leaderboard(*mine).frame
+    assert frame.drop("zerog (fit on pubmed)").equals(plain.frame)
+    expected = np.mean([record.scores["test"].accuracy for record in mine])
+    assert frame.loc["zerog (fit on pubmed)", "mean"] == pytest.approx(expected)
+
+
 def test_a_run_of_another_task_ends_with_that_tasks_leaderboard(find, folder_of):
     folder = folder_of(as_mine(find("zerog", "cora", "link")[0]))
     board = write_report(folder, leaderboard=True).partition("leaderboard: ")[2]

@@ -132,7 +132,7 @@ def test_the_command_merges_folders_and_prints_the_format_asked_for(record, fold
     done = command(
         *folders, "--table", "in-domain", "--format", "csv", "--decimals", 1, "--rename", "=a=b=k=2"
     )
-    assert done.stdout.splitlines()[2] == "k=2,✓,✓,2,65.0,7.1"
+    assert done.stdout.splitlines()[2] == "k=2,✓,✓,2,65.0,7.1,sources: the split's"
 
 
 def test_writing_one_table_leaves_the_others_in_place(record, folder_of, tmp_path, no_figures):

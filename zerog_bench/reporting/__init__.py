@@ -7,6 +7,7 @@ each row and column into an `Entry` of a `Table`, which one of the `formats` ren
 from zerog_bench.reporting.captions import (
     conditions,
     correction,
+    described,
     metric_title,
     overlaps,
     sources,
@@ -50,6 +51,7 @@ __all__ = [
     "chosen_rows",
     "conditions",
     "correction",
+    "described",
     "figure_text",
     "load_results",
     "metric_title",

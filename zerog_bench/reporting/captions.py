@@ -19,7 +19,7 @@ _NOTED_PERCENT = 0.5
 def described(
     table: Table, results: Results, rows: Sequence[Row], columns: Sequence[Column]
 ) -> Table:
-    """The table with the sources of `columns`, what they share with them, and their citations."""
+    """`table` with notes on the sources of `rows` on `columns`, their overlap, and citations."""
     graphs = [column.target for column in columns]
     if any(row.listing.uses_sources for row in rows):
         graphs += [source for column in columns for source in column.sources]
@@ -28,8 +28,13 @@ def described(
         for name in graphs
         if (dataset := results.datasets.get(name)) and dataset.citation
     }
-    background, caveats = [sources(results, columns, rows)], [overlaps(results, columns, rows)]
-    return replace(table, background=background, caveats=caveats, graph_citations=citations)
+    return replace(
+        table,
+        background=[sources(results, columns, rows), *table.background],
+        brief=[sources(results, columns, rows, listed=False)],
+        caveats=[overlaps(results, columns, rows), *table.caveats],
+        graph_citations=citations,
+    )
 
 
 def conditions(
@@ -92,27 +97,42 @@ def sources_note(
     return f"{sources(results, columns, rows)} {overlaps(results, columns, rows)}".strip()
 
 
-def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    """Sentences that list the sources of each of `columns`, and which of `rows` had them."""
+def sources(
+    results: Results, columns: Sequence[Column], rows: Sequence[Row], *, listed: bool = True
+) -> str:
+    """Sentences on which of `rows` had the sources of `columns`, which are `listed` or not."""
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
-    trained = [row for row in rows if row.listing.uses_sources]
     names = results.column_display_names(columns)
+    trained = [row for row in rows if any(r.listing.uses_sources for r in row.records)]
     columns = [column for column in columns if any(results.runs(row, column) for row in trained)]
     if not any(column.sources for column in columns):
-        return "Sources: none, for any row."
-    parts = [
-        f"{', '.join(names[column] for column in same)} ← "
-        + (" + ".join(map(results.graph_display_name, graphs)) or "none")
-        for graphs, same in grouped(columns, lambda column: column.sources).items()
-    ]
-    whose, rest = "", ""
-    if len(trained) < len(rows):
-        others = {row.listing.display_name for row in rows if row not in trained}
-        families = {row: row.listing.display_name for row in trained}
-        owners = (row.display_name if name in others else name for row, name in families.items())
-        whose = f" of {', '.join(dict.fromkeys(owners))}"
-        rest = " The other rows had none."
-    return f"Sources{whose}: {'; '.join(parts)}.{rest}"
+        trained = []
+    outside = [row for row in rows if row.notes]
+    measured = "measured " if results.options.quote else ""
+    if not (trained or outside):
+        return f"Sources: none, for any {measured}row."
+
+    sentences = []
+    others = {row.listing.display_name for row in rows if row not in trained}
+    families = {row: row.listing.display_name for row in trained}
+    owners = (row.display_name if name in others else name for row, name in families.items())
+    who = ", ".join(dict.fromkeys(owners))
+    if trained and listed:
+        parts = [
+            f"{', '.join(names[column] for column in same)} ← "
+            + (" + ".join(map(results.graph_display_name, graphs)) or "none")
+            for graphs, same in grouped(columns, lambda column: column.sources).items()
+        ]
+        sentences.append(
+            f"Sources{f' of {who}' if others or measured else ''}: {'; '.join(parts)}."
+        )
+    elif trained:
+        sentences.append(f"Trained on the split's sources: {who}.")
+    if outside:
+        sentences.append(f"Trained or run elsewhere: {', '.join(r.display_name for r in outside)}.")
+    if any(row not in trained and row not in outside for row in rows):
+        sentences.append(f"The other {measured}rows had {'no sources' if outside else 'none'}.")
+    return " ".join(sentences)
 
 
 def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:

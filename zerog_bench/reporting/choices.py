@@ -15,7 +15,7 @@ def known_names(rows: Sequence[Row]) -> set[str]:
     """The names of the rows, labels and graphs, which `rename` may replace."""
     names = {name for row in rows for name in (row.name, row.listing.label)}
     for record in (record for row in rows for record in row.records):
-        names.update([record.cell.target], record.cell.sources)
+        names.update([record.cell.target], record.cell.sources, record.listing.fit_sources)
         names.update(*(split.sources for split in record.listing.splits))
     return names
 

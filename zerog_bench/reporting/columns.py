@@ -62,9 +62,15 @@ def find_columns(records: Sequence[Record], domains: Mapping[str, str]) -> list[
 
 
 def name_columns(
-    columns: Sequence[Column], domains: Mapping[str, str], graph_name: Callable[[str], str]
+    columns: Sequence[Column],
+    domains: Mapping[str, str],
+    graph_name: Callable[[str], str],
+    outside: Sequence[Record],
 ) -> dict[Column, str]:
-    """The target's name, and where that is not enough, where the sources come from."""
+    """The target's name, and where that is not enough, where the sources come from.
+
+    A split without sources is called so, unless it holds a record that was trained `outside`.
+    """
     names = {}
     for target, splits in grouped(columns, lambda c: graph_name(c.target)).items():
         kinds = [{domains.get(source, "") for source in column.sources} for column in splits]
@@ -73,5 +79,7 @@ def name_columns(
             origins = ["+".join(map(graph_name, c.sources)) for c in splits]
         for column, origin in zip(splits, origins, strict=True):
             detail = f" (from {origin})" if len(splits) > 1 else ""
-            names[column] = target + (detail if column.sources else " (no sources)")
+            if not column.sources:
+                detail = "" if any(map(column.holds, outside)) else " (no sources)"
+            names[column] = target + detail
     return dict(zip(columns, numbered([names[column] for column in columns]), strict=True))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from zerog_bench.errors import UsageError, unknown
@@ -42,6 +43,8 @@ class Options:
     """Leave out Holm's correction."""
     rank: bool = False
     published: bool = False
+    quote: Sequence[str | Path] = ()
+    """Files of figures from papers, with the columns method, target, accuracy and reference."""
     leaderboard: bool = False
     """Add the records that ship in the package."""
     decimals: int = 2
@@ -65,9 +68,9 @@ class Options:
         return cls(**keywords)
 
     def __post_init__(self) -> None:
-        for name in ("tables", "rows", "columns"):
+        for name in ("tables", "rows", "columns", "quote"):
             value = getattr(self, name) or ()
-            names = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+            names = (value,) if isinstance(value, str | Path) else tuple(dict.fromkeys(value))
             object.__setattr__(self, name, names)
         if self.transform in (None, NO_TRANSFORM):
             object.__setattr__(self, "transform", "")

@@ -102,6 +102,8 @@ class Line:
     """Out of competition: never bold or underlined."""
     citation: str | None = None
     """A BibTeX entry."""
+    trained_on: str = ""
+    """For a column of the CSV format, which has no remarks."""
     notes: Sequence[Note] = ()
 
     @property

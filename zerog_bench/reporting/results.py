@@ -24,7 +24,8 @@ from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.parts import Entry, Note
 from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.results.frame import results_frame
+from zerog_bench.reporting.trained_on import explained
+from zerog_bench.results.frame import is_from_outside, results_frame
 from zerog_bench.results.merging import disagreements, grouped, newest, without_repeats
 from zerog_bench.results.published import with_published
 from zerog_bench.results.record import DEFAULT_TASK, Metric, Record, Scope, SplitKind, TaskFacts
@@ -71,6 +72,9 @@ class Results:
         rows = find_rows(own, standing)
         choices.check_names(rows, options)
         task = choices.chosen_task(rows, options)
+        names = {name: spec.display_name for name, spec in registry().datasets.specs.items()}
+        names |= options.rename or {}
+        rows = [explained(row, lambda graph: names.get(graph) or graph) for row in rows]
         return _select(choices.renamed(rows, options.rename), published, options, task, set())
 
     def of_each_task(self) -> list["Results"]:
@@ -127,6 +131,10 @@ class Results:
             or (name, spec.expected.content) in found
         }
 
+    @cached_property
+    def _from_outside(self) -> list[Record]:
+        return list(filter(is_from_outside, self.records))
+
     def columns(self, rows: Sequence[Row], kind: SplitKind | None = None) -> list[Column]:
         """The splits on which any of `rows` has a record: all, or those of one `kind`.
 
@@ -149,11 +157,11 @@ class Results:
 
     def column_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         """A name for each of `columns` that tells it from the others."""
-        return name_columns(columns, self._domains, self.graph_name)
+        return name_columns(columns, self._domains, self.graph_name, self._from_outside)
 
     def column_display_names(self, columns: Sequence[Column]) -> dict[Column, str]:
         """As `column_names`, with the graphs' proper names, for LaTeX, captions and notes."""
-        return name_columns(columns, self._domains, self.graph_display_name)
+        return name_columns(columns, self._domains, self.graph_display_name, self._from_outside)
 
     def graph_name(self, name: str) -> str:
         """The user's new name for a graph, or else `name`."""

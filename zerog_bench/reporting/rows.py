@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from zerog_bench.reporting.parts import Note
 from zerog_bench.results.merging import grouped, newest
 from zerog_bench.results.record import BETWEEN_ENCODERS, Listing, Record
 
@@ -21,12 +22,17 @@ class Row:
     display_name: str
     """The name for LaTeX and figures."""
     identity: dict[str, Any] = field(repr=False)
-    """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix` and `sample`."""
+    """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix`, `sample` and
+    `saved fit`."""
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
     own_records: tuple[Record, ...] = field(repr=False)
     """Those that are the user's, and not published."""
+    trained_on: str = ""
+    """As in results.csv, but without the names of each split's sources."""
+    notes: tuple[Note, ...] = ()
+    """Footnotes on training or answers from outside the run. Most rows have none."""
 
     @property
     def method(self) -> str:
@@ -148,6 +154,7 @@ def _identity(record: Record) -> dict[str, Any]:
         "max_tokens": cell.max_tokens,
         "encoder prefix": cell.prefix or None,
         "sample": f"{cell.sample.size} of {cell.sample.scope} nodes" if cell.sample else None,
+        "saved fit": "+".join(cell.saved_fit) or None,
     }
     # A method's own setting may have one of these names. Only `encoder` then means the same.
     return own | {
@@ -163,7 +170,7 @@ def _order(record: Record) -> tuple[Any, ...]:
         (name, value if isinstance(value, int | float) else 0, spell(value))
         for name, value in listing.grid.items()
     ]
-    return listing.position, grid, listing.label, len(record.cell.changed)
+    return listing.position, grid, listing.label, record.cell.saved_fit, len(record.cell.changed)
 
 
 def _distinct_names(
@@ -171,7 +178,8 @@ def _distinct_names(
 ) -> tuple[list[str], list[str]]:
     """A name for each record that no other has, and the details that it adds to the label."""
     details = [""] * len(records)
-    for places in grouped(range(len(labels)), labels.__getitem__).values():
+    fits = [record.cell.saved_fit for record in records]
+    for places in grouped(range(len(labels)), lambda n: (labels[n], fits[n])).values():
         if len(places) > 1:
             namesakes = [records[place] for place in places]
             found = _details(namesakes, defaults=False)
@@ -179,6 +187,9 @@ def _distinct_names(
                 found = _details(namesakes, defaults=True)
             for place, detail in zip(places, found, strict=True):
                 details[place] = detail
+    for place, fit in enumerate(fits):
+        if fit:  # Also without a namesake, since the bare label means training on the split.
+            details[place] = ", ".join(filter(None, [f"fit on {'+'.join(fit)}", details[place]]))
     pairs = zip(labels, details, strict=True)
     names = [f"{label} ({detail})" if detail else label for label, detail in pairs]
     return numbered(names), details

@@ -117,7 +117,9 @@ def accuracy_table(
             ]
             if any(entry != Entry() for entry in detail.entries.values()):
                 line = replace(lines[-1], entries=padded(below), detail=detail.name, reference=True)
-                lines.append(replace(line, notes=detail.notes, citation=detail.citation))
+                lines.append(
+                    replace(line, notes=detail.notes, citation=detail.citation, trained_on="")
+                )
     if majority and (name := results.task.baseline):
         floor = [_baseline(results, rows, c, metric) for c in columns for metric in metrics]
         line = Line(name, padded(floor), display_name=name.capitalize(), reference=True)
@@ -162,7 +164,8 @@ def row_line(
         block=row.block,
         reference=row.is_reference,
         citation=row.listing.citation,
-        notes=(*shared, *notes),
+        trained_on=row.trained_on,
+        notes=(*row.notes, *shared, *notes),
     )
 
 
@@ -217,10 +220,14 @@ def row_notes(
 
 
 def _traits(rows: Sequence[Row]) -> dict[Heading, dict[Row, Entry]]:
-    marks = {True: Entry(text="✓"), False: _BLANK}
+    def mark(row: Row, uses: bool) -> Entry:
+        if any(record.listing.from_answers for record in row.records):
+            return Entry()  # Nobody knows.
+        return Entry(text="✓") if uses else _BLANK
+
     return {
-        Heading("structure", short="St"): {r: marks[r.listing.uses_structure] for r in rows},
-        Heading("semantics", short="Se"): {r: marks[r.listing.uses_semantics] for r in rows},
+        Heading("structure", short="St"): {r: mark(r, r.listing.uses_structure) for r in rows},
+        Heading("semantics", short="Se"): {r: mark(r, r.listing.uses_semantics) for r in rows},
     }
 
 

@@ -33,6 +33,8 @@ class Table:
     """Remarks on the whole table."""
     background: Sequence[str] = ()
     """Remarks that only `--notes full` prints."""
+    brief: Sequence[str] = ()
+    """What `--notes short` prints in place of the background."""
     caveats: Sequence[str] = ()
     """Remarks that even `--notes none` prints."""
     graph_citations: Mapping[str, str] = field(default_factory=dict)
@@ -80,7 +82,7 @@ class Table:
         """The table with its numbers rounded and its notes chosen, for the renderer of `format`."""
         options = self.options
         level = options.notes or ("short" if format == "latex" else "full")
-        remarks = [*self.background] if level == "full" else []
+        remarks = list({"full": self.background, "short": self.brief, "none": ()}[level])
         remarks += [*self.caveats, *(self.notes if level != "none" else ())]
         lines = rounded(self.headings, self.lines, options, "" if format == "csv" else ",")
         headings, lines, footnotes = marked(self.headings, lines, level)

@@ -59,6 +59,8 @@ _COLUMNS = {
     "llm_abstentions": "Int64",
     "selection": "str",
     "llm_served_by": "str",
+    "fit": "str",
+    "trained_on": "str",
 }
 
 
@@ -89,11 +91,35 @@ def load_results(*folders: str | Path, leaderboard: bool = False) -> pd.DataFram
     return results_frame([*own, *standing])
 
 
+def fit_sources(record: Record) -> tuple[str, ...]:
+    """The sources of any saved fit behind the record."""
+    return record.listing.fit_sources or record.cell.saved_fit
+
+
+def is_from_outside(record: Record) -> bool:
+    """Whether training or answers from outside the run went into the record."""
+    return bool(fit_sources(record) or record.listing.pretrained_on or record.listing.from_answers)
+
+
+def trained_on(record: Record, sources: str = "") -> str:
+    """What the method was trained on. `sources` is printed in place of the split's own."""
+    listing, split = record.listing, "+".join(sorted(record.cell.sources))
+    parts = {
+        "sources": (sources or split) if split and listing.uses_sources else "",
+        "saved fit": "+".join(fit_sources(record)),
+        "declared": ", ".join(listing.pretrained_on),
+    }
+    answer = "; ".join(f"{kind}: {what}" for kind, what in parts.items() if what)
+    if listing.from_answers:
+        return f"{answer or 'not declared'} (answers produced elsewhere)"
+    return answer or "nothing"
+
+
 def _order(record: Record) -> tuple[Any, ...]:
     cell, listing = record.cell, record.listing
     row = (listing.position, listing.label, _json(cell.settings), cell.encoder or "")
     task = (cell.task != DEFAULT_TASK, cell.task, cell.shots or 0, cell.transform)
-    return *task, *row, cell.target, cell.sources, cell.seed or 0
+    return *task, *row, cell.saved_fit, cell.target, cell.sources, cell.seed or 0
 
 
 def _json(value: Any) -> str:
@@ -128,6 +154,8 @@ def _flat(record: Record) -> dict[str, Any]:
         "metric": record.metric.name,
         "stale": ", ".join(record.stale),
         "record": record.stem,
+        "fit": record.fit or "",
+        "trained_on": trained_on(record),
     }
     if record.status != "ok":
         return row
@@ -139,6 +167,7 @@ def _flat(record: Record) -> dict[str, Any]:
         row |= {name: score.metrics.get(name) for name in ("accuracy", "macro_f1")}
         row |= {"score": score.metrics[record.metric.name], "metrics": _json(score.metrics)}
         row |= {"scored_nodes": score.nodes, "abstention": score.abstention}
-        if record.overlap or not cell.sources:
+        if record.overlap or not (cell.sources or is_from_outside(record)):
             row["source_overlap"] = record.overlap.texts[scope] if record.overlap else 0
-    return row | (record.training.model_dump() if record.training else {"capped": False})
+    row["capped"] = None if record.listing.from_answers else False
+    return row | (record.training.model_dump() if record.training else {})

@@ -83,7 +83,7 @@ def to_markdown(table: PrintedTable) -> str:
 
 
 def to_csv(table: PrintedTable) -> str:
-    """The table as CSV. Deviations, intervals, blocks and footnotes get columns of their own."""
+    """Deviations, intervals, blocks, footnotes and training data get columns of their own."""
     columns = [(table.corner, [line.full_name for line in table.lines])]
     for heading, entries in zip(table.headings, table.columns, strict=True):
         columns.append((heading.full_name, ["" if e.text == NO_VALUE else e.text for e in entries]))
@@ -96,8 +96,12 @@ def to_csv(table: PrintedTable) -> str:
         for heading, entry in zip(table.headings, line.entries, strict=True):
             texts += [f"{heading.full_name}: {n.text}" for n in (*heading.notes, *entry.notes)]
         footnotes.append(" ".join(texts))
-    extras = [("block", [line.block for line in table.lines]), ("notes", footnotes)]
-    columns += [(name, values) for name, values in extras if any(values)]
+    extras = {
+        "block": [line.block for line in table.lines],
+        "notes": footnotes,
+        "trained on": [line.trained_on for line in table.lines],
+    }
+    columns += [(name, values) for name, values in extras.items() if any(values)]
     frame = pd.DataFrame(dict(enumerate(values for _, values in columns)), dtype=object)
     return spreadsheet.to_csv(frame.set_axis([name for name, _ in columns], axis="columns"))
 

@@ -1,6 +1,7 @@
 """What produced each entry of the page, as data for its script."""
 
 from zerog_bench.reporting.rows import spell_settings
+from zerog_bench.results.frame import trained_on
 from zerog_bench.results.merging import fingerprint_digest
 from zerog_bench.results.record import Record, Trial
 
@@ -21,6 +22,7 @@ class Provenance:
 def _facts(record: Record) -> dict[str, object]:
     cell, training, made = record.cell, record.training, record.fingerprint
     provider = f"{record.provider} {record.provider_version}".strip()
+    no_seed = "not given" if record.listing.from_answers else "none needed"
     scores = {
         f"Scores on {scope} nodes" if score.nodes else "Scores": ", ".join(
             f"{name} {value:.2f}" for name, value in score.metrics.items()
@@ -30,10 +32,10 @@ def _facts(record: Record) -> dict[str, object]:
     return {
         "Method": f"{cell.method}, from {provider}" if record.provider else cell.method,
         "Target": cell.target,
-        "Sources": ", ".join(cell.sources) or "none",
+        "Trained on": trained_on(record),
         "Task": cell.task + (f", {cell.shots}-shot" if cell.shots else ""),
         "Transform": cell.transform,
-        "Seed": "none needed" if cell.seed is None else str(cell.seed),
+        "Seed": no_seed if cell.seed is None else str(cell.seed),
         "Status": record.reason and f"{record.status}: {record.reason}",
         **scores,
         "Sample": (sample := record.scored_sample) and f"at most {sample.size} nodes",

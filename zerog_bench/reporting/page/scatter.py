@@ -52,10 +52,10 @@ def score_against_time(results: Results) -> Scatter | None:
         label = f"{row.name}{tags}: {score:.1f}{results.metric.unit} in {seconds:,.1f} s"
         return (powers[row] - left) / (right - left), (score - low) / (high - low), label
 
+    sources = " + ".join(map(results.graph_name, column.sources))
     return Scatter(
         f"{metric_title([results.metric], unit=False)} against time",
-        f"On {results.graph_name(column.target)}, from "
-        f"{' + '.join(map(results.graph_name, column.sources)) or 'no sources'}. The seconds to "
+        f"On {results.graph_name(column.target)}{sources and f', from {sources}'}. The seconds to "
         f"choose settings, fit and predict, for the rows that were timed on {hardware}.",
         [point(row) for row in sorted(rows, key=lambda r: -results.metric.sign * rows[r][1])],
         {f"{10.0**n:,g} s": (n - left) / (right - left) for n in range(left, right + 1)},
