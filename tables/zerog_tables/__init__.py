@@ -20,6 +20,7 @@ _TABLES = {
     "published-cross-domain": ("published:cross_domain", "The same, cross-domain"),
     "sensitivity-figure": ("sensitivity:figure", "Figure: accuracy against λ, k or any setting"),
     "efficiency-figure": ("efficiency:figure", "Figure: accuracy, time and parameters"),
+    "curves": ("curves:figure", "Figure: what the methods logged in training"),
 }
 _ON_REQUEST = {
     "per-class": ("analysis:per_class", "Accuracy on each class of one split"),

@@ -1,7 +1,7 @@
 """Each variant of a method against the full method."""
 
 from zerog_bench.reporting import Detail, Note, Results, Row, Table, accuracy_table
-from zerog_tables.published import differences, quoted
+from zerog_tables.published import differences, paper_line
 
 
 def ablations(results: Results) -> Table | None:
@@ -38,7 +38,7 @@ def ablations(results: Results) -> Table | None:
             if len(apart) > (1 if row.listing.ablation_of else 0) or chosen.intersection(apart):
                 notes.append(Note(f"The two rows differ in {', '.join(apart)}."))
             lines.append(Detail("change", changes, notes))
-        return [*lines, quoted(results, row, columns)] if published else lines
+        return [*lines, paper_line(results, row, columns)] if published else lines
 
     return accuracy_table(
         results,

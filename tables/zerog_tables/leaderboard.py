@@ -46,12 +46,19 @@ def leaderboard(results: Results) -> Table | None:
     # As footnotes these reach every format. CSV has no place for a remark on the whole table.
     remarks += omissions.notes(results, rows, columns, causes)
     heading = Heading("mean", best=results.metric.best, first_on_page=True, notes=tuple(remarks))
+    entries: dict[Row | str, Entry] = {row: Entry(means[row]) for row in rows}
+    quoted = results.quoted(columns)
+    for method, quotes in quoted.items():
+        figures = {quote.target: quote.accuracy for quote in quotes.values()}
+        if figures.keys() >= targets.keys():
+            entries[method] = Entry(fmean(figures[target] for target in targets))
     return accuracy_table(
         results,
         rows,
         columns,
         "on the chosen splits." if results.options.columns else _CAPTION,
-        summaries={heading: {row: Entry(means[row]) for row in rows}},
+        summaries={heading: entries},
+        quoted=quoted,
         notes=notes,
     )
 

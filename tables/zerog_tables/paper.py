@@ -4,6 +4,15 @@ From Tables 1 to 4 of Li, Wang, Li, Yu and Li, "ZeroG: Investigating Cross-datas
 Transferability in Graphs", KDD 2024.
 """
 
+from collections.abc import Iterator
+
+from zerog_bench.reporting import Note, Quote
+
+NOTE = Note(
+    "Published in the ZeroG paper (Li et al., KDD 2024), not measured here: single runs, scored on "
+    "all nodes.",
+    "†",
+)
 CITATION = """@inproceedings{li2024zerog,
   title = {{ZeroG}: Investigating Cross-dataset Zero-shot Transferability in Graphs},
   author = {Li, Yuhan and Wang, Peisong and Li, Zhixun and Yu, Jeffrey Xu and Li, Jia},
@@ -65,3 +74,14 @@ CROSS_DOMAIN = {
     ("p-home", CITATION_GRAPHS): {"ofa": 35.73, "zerog": 71.45},
     ("p-tech", CITATION_GRAPHS): {"ofa": 62.10, "zerog": 83.20},
 }
+
+
+def quotes(method: str) -> Iterator[Quote]:
+    """The paper's figures for a method, each with the sources that the paper used."""
+    for target, accuracy in zip(IN_DOMAIN_TARGETS, IN_DOMAIN.get(method, ()), strict=False):
+        domain = CITATION_GRAPHS if target in CITATION_GRAPHS else PRODUCT_GRAPHS
+        others = tuple(graph for graph in domain if graph != target)
+        yield Quote(method, target, accuracy, NOTE, kind="in-domain", sources=others)
+    for (target, sources), figures in CROSS_DOMAIN.items():
+        if method in figures:
+            yield Quote(method, target, figures[method], NOTE, kind="cross-domain", sources=sources)

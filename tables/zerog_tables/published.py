@@ -5,14 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from zerog_bench import Record
-from zerog_bench.reporting import Column, Detail, Entry, Note, Results, Row, Table, accuracy_table
+from zerog_bench.reporting import Column, Detail, Entry, Quote, Results, Row, Table, accuracy_table
 from zerog_tables import paper
-
-_PUBLISHED = Note(
-    "Published in the ZeroG paper (Li et al., KDD 2024), not measured here: single runs, scored on "
-    "all nodes.",
-    "†",
-)
 
 
 def in_domain(results: Results) -> Table | None:
@@ -30,12 +24,11 @@ def _comparison(results: Results, splits: Sequence[Column], kind: str) -> Table 
 
     def details(row: Row) -> list[Detail]:
         gaps = {
-            column: Entry(measured - figure, signed=True)
-            for column in columns
-            if (figure := _figure(results, row, column)) is not None
+            column: Entry(measured - quote.accuracy, signed=True)
+            for column, quote in _quotes(results, row, columns).items()
             if (measured := results.score(row, column).value) is not None
         }
-        return [quoted(results, row, columns), Detail("difference", gaps)]
+        return [paper_line(results, row, columns), Detail("difference", gaps)]
 
     return accuracy_table(
         results,
@@ -48,10 +41,10 @@ def _comparison(results: Results, splits: Sequence[Column], kind: str) -> Table 
     )
 
 
-def quoted(results: Results, row: Row, columns: Sequence[Column]) -> Detail:
+def paper_line(results: Results, row: Row, columns: Sequence[Column]) -> Detail:
     """The line of a row's published figures."""
-    figures = {column: Entry(_figure(results, row, column)) for column in columns}
-    return Detail("published", figures, [_PUBLISHED], paper.CITATION)
+    figures = {c: Entry(quote.accuracy) for c, quote in _quotes(results, row, columns).items()}
+    return Detail("published", figures, [paper.NOTE], paper.CITATION)
 
 
 def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> list[str]:
@@ -59,7 +52,7 @@ def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]
     pairs = _pairs(results, rows, columns)
     names = results.column_display_names(columns)
     subjects: dict[str, dict[str, None]] = defaultdict(dict)
-    for row, column in pairs:
+    for (row, column), quote in pairs.items():
         for record in results.runs(row, column).finished:
             for departure in _departures(row, record):
                 subjects[departure][row.display_name] = None
@@ -68,7 +61,7 @@ def differences(results: Results, rows: Sequence[Row], columns: Sequence[Column]
                 subjects["Scored nodes differ (the test nodes; the paper: all)"][names[column]] = (
                     None
                 )
-            theirs = _sources(column)
+            theirs = quote.sources
             if row.listing.uses_sources and theirs != column.sources:
                 subjects[f"Sources differ (the paper: {' + '.join(theirs)})"][names[column]] = None
             for name, facts in sorted(record.graphs.items()):
@@ -122,30 +115,17 @@ def _spell(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True).replace('"', "")
 
 
+def _quotes(results: Results, row: Row, columns: Sequence[Column]) -> dict[Column, Quote]:
+    return results.quoted(columns, paper.quotes(row.method)).get(row.method, {})
+
+
 def _pairs(
     results: Results, rows: Sequence[Row], columns: Sequence[Column]
-) -> list[tuple[Row, Column]]:
-    """The entries that have both a record and a published figure."""
-    pairs = ((row, column) for row in rows for column in columns)
-    return [pair for pair in pairs if _figure(results, *pair) is not None and results.runs(*pair)]
-
-
-def _sources(column: Column) -> tuple[str, ...]:
-    """The paper's sources for the split that is nearest to this one; empty where it has none."""
-    if column.kind == "in-domain":
-        domains = (paper.CITATION_GRAPHS, paper.PRODUCT_GRAPHS)
-        graphs = next((graphs for graphs in domains if column.target in graphs), ())
-        return tuple(graph for graph in graphs if graph != column.target)
-    splits = [sources for target, sources in paper.CROSS_DOMAIN if target == column.target]
-    if len(splits) > 1:
-        splits = [sources for sources in splits if set(sources) & set(column.sources)]
-    return splits[0] if len(splits) == 1 else ()
-
-
-def _figure(results: Results, row: Row, column: Column) -> float | None:
-    if results.task_name != "zero-shot" or column.transform:
-        return None
-    if column.kind == "cross-domain":
-        return paper.CROSS_DOMAIN.get((column.target, _sources(column)), {}).get(row.method)
-    figures = zip(paper.IN_DOMAIN_TARGETS, paper.IN_DOMAIN.get(row.method, ()), strict=False)
-    return dict(figures).get(column.target)
+) -> dict[tuple[Row, Column], Quote]:
+    """The published figure of each entry that has both one and a record."""
+    return {
+        (row, column): quote
+        for row in rows
+        for column, quote in _quotes(results, row, columns).items()
+        if results.runs(row, column)
+    }

@@ -26,7 +26,7 @@ _AXES = {
     "predict_rounds": "λ (rounds at prediction)",
     "hops": "k (hops)",
 }
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^DvP"
 _PANELS_ACROSS = 3
 
@@ -128,7 +128,7 @@ def _curves(
                 list(places.values()),
                 [math.nan if entry.value is None else entry.value for entry in entries],
                 yerr=[entry.spread or math.nan for entry in entries],
-                color=_COLOURS[number % len(_COLOURS)],
+                color=COLOURS[number % len(COLOURS)],
                 marker=_MARKERS[number % len(_MARKERS)],
                 elinewidth=0.7,
             ).lines[0]

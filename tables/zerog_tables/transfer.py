@@ -11,7 +11,7 @@ from zerog_bench.reporting import (
     accuracy_table,
     transform_table,
 )
-from zerog_tables.published import differences, quoted
+from zerog_tables.published import differences, paper_line
 
 
 def in_domain(results: Results) -> Table | None:
@@ -23,7 +23,8 @@ def in_domain(results: Results) -> Table | None:
         columns,
         "of in-domain transfer.",
         traits=True,
-        details=lambda row: [quoted(results, row, columns)] if published else [],
+        details=lambda row: [paper_line(results, row, columns)] if published else [],
+        quoted=results.quoted(columns),
         notes=differences(results, rows, columns) if published else [],
     )
 
@@ -36,7 +37,7 @@ def cross_domain(results: Results) -> Table | None:
         changes = {column: _change(results, row, column) for column in columns}
         note = Note("Difference from the same row's in-domain result on that target.")
         lines = [Detail("change", changes, [note])] if row.listing.uses_sources else []
-        return [*lines, quoted(results, row, columns)] if published else lines
+        return [*lines, paper_line(results, row, columns)] if published else lines
 
     return accuracy_table(
         results,
@@ -44,6 +45,7 @@ def cross_domain(results: Results) -> Table | None:
         columns,
         "of cross-domain transfer.",
         details=details,
+        quoted=results.quoted(columns),
         notes=differences(results, rows, columns) if published else [],
     )
 

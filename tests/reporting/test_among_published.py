@@ -295,6 +295,13 @@ def test_a_saved_fit_stands_beside_the_published_row_of_its_method(find, leaderb
     assert frame.loc["zerog (fit on pubmed)", "mean"] == pytest.approx(expected)
 
 
+def test_the_leaderboard_that_is_returned_is_of_the_task_just_run(find, folder_of):
+    plain, link = as_mine(*find("sbert", "cora")), as_mine(find("zerog", "cora", "link")[0])
+    folder = folder_of(plain, link)
+    assert write_report(folder, leaderboard=True, latest=[link]).startswith("leaderboard: ROC AUC")
+    assert write_report(folder, leaderboard=True, latest=[plain]).startswith("leaderboard: Acc")
+
+
 def test_a_run_of_another_task_ends_with_that_tasks_leaderboard(find, folder_of):
     folder = folder_of(as_mine(find("zerog", "cora", "link")[0]))
     board = write_report(folder, leaderboard=True).partition("leaderboard: ")[2]

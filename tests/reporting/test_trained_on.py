@@ -161,7 +161,7 @@ def test_answers_compete_and_are_tested_but_have_no_marks(record, answers, table
     assert row["trained on"].startswith("declared: nothing")
     assert table_of("per-class", records).frame.loc["theirs"].tolist() == [90, 90, 90]
     paired = table_of("paired-test", records, against="theirs", notes="none")
-    assert paired.frame.loc["zerog", "cora (from citation) Δ"] == pytest.approx(-30)
+    assert paired.frame.loc["zerog"].iloc[0] == pytest.approx(-30)
     assert re.search("theirs: .*produced elsewhere", words(paired.render()))
 
 

@@ -90,6 +90,9 @@ def tables(
     published: Annotated[
         bool, _numbers("--published", "The paper's figures under the measured ones.")
     ] = False,
+    quote: Annotated[
+        Names, _numbers("--quote", "Add figures from papers. Repeatable.", "FILE.csv")
+    ] = None,
     decimals: Annotated[int, _style("--decimals", "Decimal places. Default: 2.", "N")] = 2,
     underline: Annotated[bool, _style("--underline", "Underline the second best.")] = False,
     caption: Annotated[Text, _style("--caption", "The caption of one --table.", "TEXT")] = None,

@@ -4,6 +4,7 @@
 each row and column into an `Entry` of a `Table`, which one of the `formats` renders.
 """
 
+from zerog_bench.reporting.after_run import write_report
 from zerog_bench.reporting.captions import (
     conditions,
     correction,
@@ -17,13 +18,15 @@ from zerog_bench.reporting.choices import chosen_rows
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.comparison import across_targets, why_incomparable
 from zerog_bench.reporting.figure import Figure, figure_text
+from zerog_bench.reporting.lines import row_line
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
-from zerog_bench.reporting.report import build_figures, build_tables, write_report
+from zerog_bench.reporting.quotes import Quote
+from zerog_bench.reporting.report import build_figures, build_tables
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, by_block, spell_settings
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.reporting.scores import Detail, accuracy_table, row_line
+from zerog_bench.reporting.scores import Detail, accuracy_table
 from zerog_bench.reporting.table import Table
 from zerog_bench.reporting.task_tables import transform_table
 from zerog_bench.results.frame import load_results, results_frame
@@ -39,6 +42,7 @@ __all__ = [
     "NodeResults",
     "Note",
     "Options",
+    "Quote",
     "Results",
     "Row",
     "Runs",

@@ -181,9 +181,10 @@ def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Colu
         any_published |= has_published
     if not any_published:
         return ""
+    origin = "from zerog-bench's leaderboard" + (", unless quoted" if results.options.quote else "")
     if not own_rows:
-        return "All numbers are from zerog-bench's leaderboard."
-    return f"Measured here: {'; '.join(own_rows)}. The rest is from zerog-bench's leaderboard."
+        return f"All numbers are {origin}."
+    return f"Measured here: {'; '.join(own_rows)}. The rest is {origin}."
 
 
 def metric_title(metrics: Sequence[Metric], *, unit: bool = True) -> str:

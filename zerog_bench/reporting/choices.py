@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from zerog_bench.errors import UsageError, unknown
-from zerog_bench.plugins.registry import NO_TRANSFORM
+from zerog_bench.plugins.registry import NO_TRANSFORM, registry
 from zerog_bench.reporting.columns import find_columns
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.rows import Row
@@ -18,6 +18,17 @@ def known_names(rows: Sequence[Row]) -> set[str]:
         names.update([record.cell.target], record.cell.sources, record.listing.fit_sources)
         names.update(*(split.sources for split in record.listing.splits))
     return names
+
+
+def spellings(rows: Sequence[Row], rename: Mapping[str, str]) -> dict[str, str]:
+    """Each graph's name by its name, proper name and new name in lower case."""
+    specs = registry().datasets.specs
+    targets = {record.cell.target for row in rows for record in row.records}
+    names: dict[str, str] = {}
+    for name in (*specs, *sorted(targets)):  # The records' own graphs have the last word.
+        proper = specs[name].display_name if name in specs else None
+        names |= {text.casefold(): name for text in (name, proper, rename.get(name)) if text}
+    return names | {name: name for name in targets}
 
 
 def check_names(rows: Sequence[Row], options: Options) -> None:

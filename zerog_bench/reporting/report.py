@@ -8,8 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from zerog_bench.errors import unknown
 from zerog_bench.plugins.registry import registry
 from zerog_bench.plugins.specs import TableSpec, resolve
@@ -20,11 +18,8 @@ from zerog_bench.reporting.options import PAGE, SUFFIXES, Options
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.table import Table
 from zerog_bench.reporting.task_tables import score_table, transform_table
-from zerog_bench.results.frame import results_frame
-from zerog_bench.results.merging import aligned, newest, read_folders
-from zerog_bench.results.record import DEFAULT_TASK, Record
-from zerog_bench.results.store import Store
-from zerog_bench.system import spreadsheet
+from zerog_bench.results.merging import read_folders
+from zerog_bench.results.record import DEFAULT_TASK
 from zerog_bench.system.outputs import write_outputs
 from zerog_bench.system.secrets import redact
 
@@ -62,6 +57,13 @@ class Report:
                     tasks = " or ".join(dict.fromkeys(row.task[0] for row in results.known_rows))
                     hint = f" Try --task {tasks}." if tasks and not results.all_rows else ""
                     log.warning("These records hold nothing for the table '%s'.%s", name, hint)
+        if targets := ", ".join(results.unshown_targets()):
+            log.warning(
+                "No table shows the figures quoted for %s. They stand in the leaderboard, "
+                "in-domain and cross-domain tables of zero-shot accuracy, under a target that "
+                "was run. Check the names, and the tables and columns that you chose.",
+                targets,
+            )
         for row in (*results.rows, *results.grid_rows) if options.cite else ():
             if row.listing.citation and not citation_keys(row.listing.citation):
                 log.warning(
@@ -164,17 +166,6 @@ def _asked_for(results: Results) -> dict[str, TableSpec | Table]:
     return {name: known[name] for name in names}
 
 
-def _among_published(records: list[Record]) -> Results:
-    """The plain zero-shot results, or where there are none, those of the latest task."""
-    options = Options(tables=["leaderboard"], leaderboard=True)
-    if all(record.cell.task != DEFAULT_TASK or record.cell.transform for record in records):
-        cell = newest(records).cell
-        latest = replace(options, task=cell.task, shots=cell.shots, transform=cell.transform)
-        if (results := Results.of(records, latest)).published:
-            return results
-    return Results.of(records, options)
-
-
 def build_tables(*folders: str | Path, **options: Any) -> dict[str, Table]:
     """Builds tables from stored results.
 
@@ -196,24 +187,3 @@ def build_figures(*folders: str | Path, **options: Any) -> dict[str, Figure]:
 def _report(folders: Sequence[str | Path], keywords: dict[str, Any]) -> Report:
     options = Options.of(keywords)
     return Report.of(Results.of(read_folders(folders, options.leaderboard), options))
-
-
-def write_report(folder: str | Path, *, leaderboard: bool = False) -> str:
-    """Writes results.csv and tables/ in the results `folder`, and returns the tables as text.
-
-    With `leaderboard`, the table of that name also has the published rows, and comes last.
-    """
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    # Of two runs that end together, the one that read the records first must not write last.
-    with FileLock(folder / ".report.lock"):
-        records = Store(folder).records()
-        csv = spreadsheet.to_csv(results_frame(aligned(records))).encode()
-        write_outputs(folder, {"results.csv": csv}, covers=lambda name: name == "results.csv")
-        report = Report.of(Results.of(records, Options()))
-        if leaderboard and records:
-            joint = Report.of(_among_published(records))
-            report.tables.pop("leaderboard", None)
-            report.tables, report.board = report.tables | joint.tables, joint.results
-        report.write(folder / "tables")
-    return "\n\n".join(report.rendered("text").values())

@@ -22,6 +22,7 @@ from zerog_bench.reporting.comparison import (
 )
 from zerog_bench.reporting.options import Options
 from zerog_bench.reporting.parts import Entry, Note
+from zerog_bench.reporting.quotes import Quote, quote_for, read_quotes
 from zerog_bench.reporting.rows import Row, find_rows
 from zerog_bench.reporting.runs import Runs
 from zerog_bench.reporting.trained_on import explained
@@ -63,6 +64,8 @@ class Results:
     """Of any task, also those that a rerun replaces."""
     _samples: Samples
     _warned: set[str]
+    _quotes: dict[Quote, bool]
+    """Those of the `quote` option, and whether a table has shown each."""
     _runs: dict[tuple[Row, Column], Runs] = field(default_factory=dict)
 
     @classmethod
@@ -75,13 +78,23 @@ class Results:
         names = {name: spec.display_name for name, spec in registry().datasets.specs.items()}
         names |= options.rename or {}
         rows = [explained(row, lambda graph: names.get(graph) or graph) for row in rows]
-        return _select(choices.renamed(rows, options.rename), published, options, task, set())
+        quotes = read_quotes(options.quote, choices.spellings(rows, options.rename or {}))
+        known = choices.renamed(rows, options.rename)
+        return _select(known, published, options, task, set(), dict.fromkeys(quotes, False))
 
     def of_each_task(self) -> list["Results"]:
         """The same results for each task and number of shots that the records hold."""
+        tasks = dict.fromkeys(row.task for row in self.known_rows)
         return [
-            _select(self.known_rows, self._published, self.options, (name, shots), self._warned)
-            for name, shots in dict.fromkeys(row.task for row in self.known_rows)
+            _select(
+                self.known_rows,
+                self._published,
+                self.options,
+                (name, shots),
+                self._warned,
+                self._quotes,
+            )
+            for name, shots in tasks
             if self.options.task in (None, name) and self.options.shots in (None, shots)
         ]
 
@@ -196,6 +209,29 @@ class Results:
         theirs = (r for r in self.published if column.holds(r) and not r.listing.semi_supervised)
         return Runs(tuple(rescored(record, self._samples, self.scope) for record in theirs))
 
+    def quoted(
+        self, columns: Sequence[Column], quotes: Iterable[Quote] | None = None
+    ) -> dict[str, dict[Column, Quote]]:
+        """Each method's figures on `columns`, among `quotes` or else those of the `quote` option.
+
+        They are zero-shot accuracies, so another task, metric or transform has none.
+        """
+        if (self.task_name, self.metric.name) != (DEFAULT_TASK, "accuracy"):
+            return {}
+        found: dict[str, dict[Column, Quote]] = {}
+        methods = grouped(self._quotes if quotes is None else quotes, lambda quote: quote.method)
+        for method, own in methods.items():
+            for column in columns:
+                if not column.transform and (quote := quote_for(column, own)):
+                    found.setdefault(method, {})[column] = quote
+                    if quotes is None:
+                        self._quotes[quote] = True
+        return found
+
+    def unshown_targets(self) -> list[str]:
+        """The targets of the `quote` option that `quoted` has given to no table so far."""
+        return sorted({quote.target for quote, is_shown in self._quotes.items() if not is_shown})
+
     def timed_runs(self, row: Row, column: Column) -> dict[str, Runs]:
         """The timed seeds of `row` on `column`, by hardware. Average within one, never across."""
         runs = self.runs(row, column)
@@ -257,6 +293,7 @@ def _select(
     options: Options,
     task: tuple[str, int | None],
     warned: set[str],
+    quotes: dict[Quote, bool],
 ) -> Results:
     """The results of one task and number of shots."""
     transform = options.transform
@@ -300,4 +337,5 @@ def _select(
         _published=published,
         _samples=samples,
         _warned=warned,
+        _quotes=quotes,
     )

@@ -3,24 +3,23 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import Any
 
-from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.captions import conditions, correction, described, metric_title
 from zerog_bench.reporting.columns import Column
-from zerog_bench.reporting.comparison import Tests, by_draw, scope_size
-from zerog_bench.reporting.formats.tex import escape
+from zerog_bench.reporting.comparison import Tests, by_draw
+from zerog_bench.reporting.lines import quoted_line, row_line, row_notes
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
+from zerog_bench.reporting.quotes import Quote
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, by_block
 from zerog_bench.reporting.runs import count
 from zerog_bench.reporting.table import Table
-from zerog_bench.results.merging import differing_inputs, disagreements
 from zerog_bench.results.record import Metric
 from zerog_bench.results.statistics import LEVEL, ranks, wilson_interval
 
 _BLANK = Entry(text="")
 _UNTESTED = Note("No paired test: it needs two comparable results for each node.")
-_HELD_OUT = Note("Its training and validation nodes are not scored.")
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,8 @@ def accuracy_table(
     details: Callable[[Row], Sequence[Detail]] = lambda row: (),
     traits: bool = False,
     majority: bool = True,
-    summaries: Mapping[Heading, Mapping[Row, Entry]] | None = None,
+    summaries: Mapping[Heading, Mapping[Row | str, Entry]] | None = None,
+    quoted: Mapping[str, Mapping[Column, Quote]] | None = None,
     notes: Sequence[str] = (),
 ) -> Table | None:
     """A table of rows × splits that honours every option.
@@ -56,7 +56,9 @@ def accuracy_table(
         details: Gives the indented lines under a row.
         traits: Adds the marks for structure and semantics.
         majority: Adds the line of the task's baseline.
-        summaries: Further columns on the right, with an entry for each row.
+        summaries: Further columns on the right, with an entry for each row, and for any quoted
+            method by its name.
+        quoted: Figures from papers for a last block, usually from `results.quoted`.
         notes: Remarks on the whole table.
 
     Returns:
@@ -71,7 +73,7 @@ def accuracy_table(
     comparable = [column for column in columns if not causes[column]]
     before = (_traits(rows) if traits else {}) | _seeds(results, rows, columns)
     ranked = _average_ranks(results, rows, comparable) if options.rank else {}
-    after = {**(summaries or {}), **ranked}
+    after: dict[Heading, Mapping[Any, Entry]] = {**(summaries or {}), **ranked}
     tested = results.against and results.against.is_grid_point == rows[0].is_grid_point
     tests = {column: results.paired_tests(column) for column in comparable if tested}
     verdicts = {column: _verdicts(results, found) for column, found in tests.items()}
@@ -120,6 +122,16 @@ def accuracy_table(
                 lines.append(
                     replace(line, notes=detail.notes, citation=detail.citation, trained_on="")
                 )
+    for method, quotes in (quoted or {}).items():
+        figures = [
+            Entry(quote.accuracy, quote.spread, notes=[quote.note])
+            if metric == results.metric and (quote := quotes.get(column))
+            else Entry()
+            for column in columns
+            for metric in metrics
+        ]
+        ends = (summary.get(method, Entry()) for summary in after.values())
+        lines.append(quoted_line(method, [*(Entry() for _ in before), *figures, *ends], figures))
     if majority and (name := results.task.baseline):
         floor = [_baseline(results, rows, c, metric) for c in columns for metric in metrics]
         line = Line(name, padded(floor), display_name=name.capitalize(), reference=True)
@@ -133,40 +145,10 @@ def accuracy_table(
             text += " A pair is tested on all the nodes that both ran on."
         remarks.append(text)
     caption, how = f"{metric_title(metrics)} {caption}", conditions(results, rows, columns)
+    if quoted:
+        how += " The quoted rows have their own papers' setups."
     table = Table(caption, headings, lines, conditions=how, notes=remarks)
     return described(table, results, rows, columns)
-
-
-def row_line(
-    row: Row,
-    entries: Sequence[Entry],
-    notes: Sequence[Note] = (),
-    measured: Sequence[Entry] | None = None,
-) -> Line:
-    """The line of `row`, with one of `entries` for each heading and with `notes` at its name.
-
-    A note that all the numbers have, or all those among `measured`, moves to the name too.
-    """
-    numbers = [e for e in (entries if measured is None else measured) if e.value is not None]
-    shared = [
-        note
-        for entry in numbers[:1]
-        for note in entry.notes
-        if not note.mark and all(note in other.notes for other in numbers)
-    ]
-    latex = row.listing.latex_name
-    details = escape(row.display_name.removeprefix(row.listing.display_name))
-    return Line(
-        row.name,
-        [replace(e, notes=tuple(n for n in e.notes if n not in shared)) for e in entries],
-        display_name=row.display_name,
-        latex_name=f"{{{latex}}} {details}".strip() if latex else "",
-        block=row.block,
-        reference=row.is_reference,
-        citation=row.listing.citation,
-        trained_on=row.trained_on,
-        notes=(*row.notes, *shared, *notes),
-    )
 
 
 def _score(
@@ -197,26 +179,6 @@ def _verdicts(results: Results, tests: Tests) -> dict[Row, Note]:
     better = Note(f"Significantly better than {name}.", "↑")
     worse = Note(f"Significantly worse than {name}.", "↓")
     return {row: better if gap > 0 else worse for row, (gap, p) in tests.items() if p < LEVEL}
-
-
-def row_notes(
-    results: Results, rows: Sequence[Row], row: Row, columns: Sequence[Column]
-) -> list[Note]:
-    """The footnotes at the name of `row`, on what makes its entries unlike the others."""
-    records = results.finished([row], columns)
-    notes = []
-    if fields := disagreements(records):
-        notes.append(Note(f"The results in this row differ in {describe(fields)}."))
-    if row.is_reference:
-        for record in records:
-            score, whole = record.scores.get(results.scope), scope_size(record, results.scope)
-            if score and not record.scored_sample and (score.nodes or 0) < whole:
-                notes.append(_HELD_OUT)
-        for column in columns:
-            if results.runs(row, column).finished:
-                inputs = differing_inputs(results.finished(rows, [column]))
-                notes += [Note(f"The rows differ in {field}.") for field in inputs]
-    return list(dict.fromkeys(notes))
 
 
 def _traits(rows: Sequence[Row]) -> dict[Heading, dict[Row, Entry]]:

@@ -6,17 +6,20 @@ from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.captions import conditions, described, metric_title
 from zerog_bench.reporting.choices import chosen_rows
 from zerog_bench.reporting.columns import Column
+from zerog_bench.reporting.lines import row_line, row_notes
 from zerog_bench.reporting.parts import Entry, Heading, Line, Note
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, by_block
-from zerog_bench.reporting.scores import accuracy_table, row_line, row_notes
+from zerog_bench.reporting.scores import accuracy_table
 from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import disagreements
 
 
 def score_table(results: Results) -> Table | None:
     """The scores of all the rows on all the splits."""
-    return accuracy_table(results, results.rows, results.columns(results.rows), "on each split.")
+    columns = results.columns(results.rows)
+    quoted = results.quoted(columns)
+    return accuracy_table(results, results.rows, columns, "on each split.", quoted=quoted)
 
 
 def transform_table(results: Results) -> Table | None:
