@@ -1,7 +1,7 @@
 """Each variant of a method against the full method."""
 
 from zerog_bench.reporting import Detail, Note, Results, Row, Table, accuracy_table
-from zerog_tables.published import differences, quoted
+from zerog_tables.published import differences, paper_line
 
 
 def ablations(results: Results) -> Table | None:
@@ -27,11 +27,18 @@ def ablations(results: Results) -> Table | None:
             changes = {column: results.change(row, column, base, column) for column in columns}
             notes = [Note(f"Difference from {base.display_name}.")]
             apart = _apart(row, base)
-            chosen = {"encoder", "max_tokens", "encoder prefix", "sample", *row.changed}
+            chosen = {
+                "encoder",
+                "max_tokens",
+                "encoder prefix",
+                "sample",
+                "saved fit",
+                *row.changed,
+            }
             if len(apart) > (1 if row.listing.ablation_of else 0) or chosen.intersection(apart):
                 notes.append(Note(f"The two rows differ in {', '.join(apart)}."))
             lines.append(Detail("change", changes, notes))
-        return [*lines, quoted(results, row, columns)] if published else lines
+        return [*lines, paper_line(results, row, columns)] if published else lines
 
     return accuracy_table(
         results,

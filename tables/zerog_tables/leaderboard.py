@@ -46,12 +46,19 @@ def leaderboard(results: Results) -> Table | None:
     # As footnotes these reach every format. CSV has no place for a remark on the whole table.
     remarks += omissions.notes(results, rows, columns, causes)
     heading = Heading("mean", best=results.metric.best, first_on_page=True, notes=tuple(remarks))
+    entries: dict[Row | str, Entry] = {row: Entry(means[row]) for row in rows}
+    quoted = results.quoted(columns)
+    for method, quotes in quoted.items():
+        figures = {quote.target: quote.accuracy for quote in quotes.values()}
+        if figures.keys() >= targets.keys():
+            entries[method] = Entry(fmean(figures[target] for target in targets))
     return accuracy_table(
         results,
         rows,
         columns,
         "on the chosen splits." if results.options.columns else _CAPTION,
-        summaries={heading: {row: Entry(means[row]) for row in rows}},
+        summaries={heading: entries},
+        quoted=quoted,
         notes=notes,
     )
 
@@ -123,7 +130,7 @@ def _only_results(
     targets: dict[str, list[Column]],
 ) -> list[Column]:
     """The splits outside the mean that hold all that a row of the user's has on their target."""
-    own = [results.own_records(row) for row in rows]
+    own = [row.own_records for row in rows]
 
     def holds_any(columns: Sequence[Column], records: Sequence[Record]) -> bool:
         return any(column.holds(record) for column in columns for record in records)

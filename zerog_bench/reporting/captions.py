@@ -2,16 +2,39 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import itemgetter
 
 from zerog_bench.reporting.columns import Column
 from zerog_bench.reporting.results import Results
 from zerog_bench.reporting.rows import Row, short_name
 from zerog_bench.reporting.runs import count
+from zerog_bench.reporting.table import Table
 from zerog_bench.results.merging import grouped
 from zerog_bench.results.record import DEFAULT_TASK, Metric, Record
 
 _NOTED_PERCENT = 0.5
+
+
+def described(
+    table: Table, results: Results, rows: Sequence[Row], columns: Sequence[Column]
+) -> Table:
+    """`table` with notes on the sources of `rows` on `columns`, their overlap, and citations."""
+    graphs = [column.target for column in columns]
+    if any(row.listing.uses_sources for row in rows):
+        graphs += [source for column in columns for source in column.sources]
+    citations = {
+        results.graph_display_name(name): dataset.citation
+        for name in graphs
+        if (dataset := results.datasets.get(name)) and dataset.citation
+    }
+    return replace(
+        table,
+        background=[sources(results, columns, rows), *table.background],
+        brief=[sources(results, columns, rows, listed=False)],
+        caveats=[overlaps(results, columns, rows), *table.caveats],
+        graph_citations=citations,
+    )
 
 
 def conditions(
@@ -62,9 +85,8 @@ def conditions(
     if selected := dict.fromkeys(row.display_name for row, r in finished if r.selection):
         sentences.append(f"Settings chosen on held-out sources: {', '.join(selected)}.")
     sentences += _early_stops(finished)
-    if whose := _whose_results(results, rows, columns):
-        sentences.append(whose)
-    return " ".join(sentences)
+    sentences.append(_whose_results(results, rows, columns))
+    return " ".join(filter(None, sentences))
 
 
 def sources_note(
@@ -75,26 +97,42 @@ def sources_note(
     return f"{sources(results, columns, rows)} {overlaps(results, columns, rows)}".strip()
 
 
-def sources(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
-    """Sentences that list the sources of each of `columns`, and which of `rows` had them."""
+def sources(
+    results: Results, columns: Sequence[Column], rows: Sequence[Row], *, listed: bool = True
+) -> str:
+    """Sentences on which of `rows` had the sources of `columns`, which are `listed` or not."""
     rows = [row for row in rows if any(results.runs(row, column) for column in columns)]
-    trained = [row for row in rows if row.listing.uses_sources]
     names = results.column_display_names(columns)
+    trained = [row for row in rows if any(r.listing.uses_sources for r in row.records)]
     columns = [column for column in columns if any(results.runs(row, column) for row in trained)]
     if not any(column.sources for column in columns):
-        return "Sources: none, for any row."
-    parts = [
-        f"{', '.join(names[column] for column in same)} ← "
-        + (" + ".join(map(results.graph_display_name, graphs)) or "none")
-        for graphs, same in grouped(columns, lambda column: column.sources).items()
-    ]
-    whose, rest = "", ""
-    if len(trained) < len(rows):
-        others = {row.listing.display_name for row in rows if row not in trained}
-        owners = (r.display_name if r.family_name in others else r.family_name for r in trained)
-        whose = f" of {', '.join(dict.fromkeys(owners))}"
-        rest = " The other rows had none."
-    return f"Sources{whose}: {'; '.join(parts)}.{rest}"
+        trained = []
+    outside = [row for row in rows if row.notes]
+    measured = "measured " if results.options.quote else ""
+    if not (trained or outside):
+        return f"Sources: none, for any {measured}row."
+
+    sentences = []
+    others = {row.listing.display_name for row in rows if row not in trained}
+    families = {row: row.listing.display_name for row in trained}
+    owners = (row.display_name if name in others else name for row, name in families.items())
+    who = ", ".join(dict.fromkeys(owners))
+    if trained and listed:
+        parts = [
+            f"{', '.join(names[column] for column in same)} ← "
+            + (" + ".join(map(results.graph_display_name, graphs)) or "none")
+            for graphs, same in grouped(columns, lambda column: column.sources).items()
+        ]
+        sentences.append(
+            f"Sources{f' of {who}' if others or measured else ''}: {'; '.join(parts)}."
+        )
+    elif trained:
+        sentences.append(f"Trained on the split's sources: {who}.")
+    if outside:
+        sentences.append(f"Trained or run elsewhere: {', '.join(r.display_name for r in outside)}.")
+    if any(row not in trained and row not in outside for row in rows):
+        sentences.append(f"The other {measured}rows had {'no sources' if outside else 'none'}.")
+    return " ".join(sentences)
 
 
 def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -> str:
@@ -109,14 +147,11 @@ def overlaps(results: Results, columns: Sequence[Column], rows: Sequence[Row]) -
         shared, total = max(((len(overlap.classes), of) for overlap, of in found), default=(0, 0))
         if shared:
             classes.append(f"{shared} of {total} on {name}")
-    return " ".join(
-        f"{what}: {', '.join(parts)}."
-        for what, parts in (
-            ("Scored nodes whose text is in a source", texts),
-            ("Classes that a source has too, by name", classes),
-        )
-        if parts
-    )
+    found_in = {
+        "Scored nodes whose text is in a source": texts,
+        "Classes that a source has too, by name": classes,
+    }
+    return " ".join(f"{what}: {', '.join(parts)}." for what, parts in found_in.items() if parts)
 
 
 def correction(results: Results) -> str:
@@ -126,30 +161,16 @@ def correction(results: Results) -> str:
     return "with Holm's correction over all the results' rows, printed or not"
 
 
-def graph_citations(
-    results: Results, rows: Sequence[Row], columns: Sequence[Column]
-) -> dict[str, str]:
-    """The BibTeX entries of the graphs that the rows used, by the graphs' proper names."""
-    names = [column.target for column in columns]
-    if any(row.listing.uses_sources for row in rows):
-        names += [source for column in columns for source in column.sources]
-    return {
-        results.graph_display_name(name): dataset.citation
-        for name in dict.fromkeys(names)
-        if (dataset := results.datasets.get(name)) and dataset.citation
-    }
-
-
 def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Column]) -> str:
     """Which entries the user measured, where they stand among the published ones."""
-    if not (results.options.leaderboard and results.index.has_own_records):
+    if not (results.options.leaderboard and any(r.own_records for r in results.known_rows)):
         return ""
     names, own_rows, any_published = results.column_display_names(columns), [], False
     for row in rows:
         own_entries, has_published = [], False
         for column in columns:
             records = results.runs(row, column).finished
-            own = sum(not results.index.is_published(record) for record in records)
+            own = sum(not row.is_published(record) for record in records)
             has_published |= own < len(records)
             if own:
                 share = f" ({own} of {len(records)} seeds)" if own < len(records) else ""
@@ -160,9 +181,10 @@ def _whose_results(results: Results, rows: Sequence[Row], columns: Sequence[Colu
         any_published |= has_published
     if not any_published:
         return ""
+    origin = "from zerog-bench's leaderboard" + (", unless quoted" if results.options.quote else "")
     if not own_rows:
-        return "All numbers are from zerog-bench's leaderboard."
-    return f"Measured here: {'; '.join(own_rows)}. The rest is from zerog-bench's leaderboard."
+        return f"All numbers are {origin}."
+    return f"Measured here: {'; '.join(own_rows)}. The rest is {origin}."
 
 
 def metric_title(metrics: Sequence[Metric], *, unit: bool = True) -> str:
@@ -183,7 +205,7 @@ def _task(results: Results) -> list[str]:
         sentences += [f"Task: {results.task.title}{shots}.", results.task.protocol]
     if results.options.transform:
         sentences.append(f"The targets went through the transform {results.options.transform}.")
-    return list(filter(None, sentences))
+    return sentences
 
 
 def _nodes(results: Results, records: Sequence[Record]) -> str:
@@ -233,9 +255,8 @@ def _by_row(finished: Sequence[tuple[Row, Record]], fact: Callable[[Record], obj
     facts = {row: " and ".join(sorted({value for _, value in own})) for row, own in found.items()}
     if not facts:
         return ""
-    (usual, _), *others = sorted(
-        grouped(facts, facts.__getitem__).items(), key=lambda p: -len(p[1])
-    )
+    by_fact = grouped(facts, facts.__getitem__)
+    (usual, _), *others = sorted(by_fact.items(), key=lambda pair: -len(pair[1]))
     if others and all(row.details == value for value, rows in others for row in rows):
         return f"{usual}, unless a row names another"
     exceptions = [f"{', '.join(r.display_name for r in rows)}: {value}" for value, rows in others]

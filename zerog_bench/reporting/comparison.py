@@ -1,4 +1,4 @@
-"""Whether scores can be compared, their differences, and paired tests against one row."""
+"""Compares rows: puts them on the same nodes, says where that fails, and tests them in pairs."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
@@ -7,18 +7,76 @@ import numpy as np
 
 from zerog_bench.identity.comparison import describe
 from zerog_bench.reporting.columns import Column
-from zerog_bench.reporting.parts import Entry, Note
 from zerog_bench.reporting.rows import Row
 from zerog_bench.reporting.runs import Runs
-from zerog_bench.reporting.samples import proper_sample
-from zerog_bench.results.merging import differing_inputs, disagreements, grouped
+from zerog_bench.results.merging import differing_inputs, grouped
+from zerog_bench.results.packing import pack
 from zerog_bench.results.record import Record, Scope
-from zerog_bench.results.statistics import holm, paired_p_value, signed_rank_p_value
+from zerog_bench.results.statistics import paired_p_value, signed_rank_p_value
+from zerog_bench.tasks import classification
 
+_Key = tuple[str, str | None, bool]
+Samples = dict[_Key, Record]
+"""For each target, the record on whose nodes the others are rescored."""
 Tests = dict[Row, tuple[float, float]]
 """Each row's difference in points, and its p."""
 
 _OTHER_NODES = "they were scored on different samples of nodes"
+
+
+def smallest_samples(records: Iterable[Record], scope: Scope) -> Samples:
+    """The smallest sample of each target. A larger one holds it, as do all the nodes."""
+    # Where the seed draws labelled nodes, a sample changes that draw too.
+    usable = [r for r in records if r.has_node_results(scope) and not r.listing.task.uses_seed]
+    trials = [record for record in usable if _has_whole_sample(record, scope)]
+    # A trial on a sample does not count once its cell has run on all nodes.
+    in_full = {r.cell.identity("sample") for r in usable if trials and not r.cell.sample}
+    counted = grouped((r for r in trials if r.cell.identity("sample") not in in_full), _key)
+    return {
+        key: min(same, key=lambda record: (record.scores[scope].nodes, record.stem))
+        for key, same in counted.items()
+    }
+
+
+def rescored(record: Record, samples: Samples, scope: Scope) -> Record:
+    """The record with its score on its target's sample, or as it is if it cannot have one."""
+    sample = samples.get(_key(record))
+    if not (sample and record.has_node_results(scope)):
+        return record
+    own, wanted = record.scored_nodes(scope), sample.scored_nodes(scope)
+    nodes = own & wanted
+    # A reference lacks the nodes that it trained on, as it does without a sample.
+    is_covered = nodes.any() if record.listing.semi_supervised else (nodes == wanted).all()
+    if not is_covered or (nodes == own).all():
+        return record
+    metrics = {record.metric.name: 100 * float(np.mean(record.correct_nodes()[nodes]))}
+    update = {"metrics": metrics, "nodes": int(nodes.sum()), "mask": pack(nodes)}
+    if record.nodes and record.listing.task.metrics == classification.METRICS:
+        predicted, labels = record.nodes.array("predicted"), record.nodes.array("labels")
+        update = dict(classification.score(predicted, labels, nodes))
+    update["baseline"] = sample.scores[scope].baseline
+    score = record.scores[scope].model_copy(update=update)
+    return record.model_copy(update={"scores": {scope: score}, "rescored_on": sample.cell.sample})
+
+
+def scope_size(record: Record, scope: Scope) -> int:
+    """The number of the target's nodes in a scope."""
+    facts = record.graphs[record.cell.target]
+    return facts.test_nodes if scope == "test" and facts.test_nodes else facts.labelled
+
+
+def _has_whole_sample(record: Record, scope: Scope) -> bool:
+    """Whether it scored all of a sample. A reference may have trained on a part of its own."""
+    if not (sample := record.cell.sample):
+        return False
+    return not record.listing.semi_supervised or record.scores[scope].nodes == sample.size
+
+
+def _key(record: Record) -> _Key:
+    """Equal for records that share a sample: another copy of a graph or a grid has its own."""
+    target = record.cell.target
+    content = record.fingerprint.data.get(target) if record.fingerprint else None
+    return target, content, bool(record.listing.grid)
 
 
 def why_incomparable(runs: Iterable[Runs], scope: Scope) -> str | None:
@@ -42,21 +100,11 @@ def _why_other_inputs(records: Sequence[Record]) -> str | None:
     if inputs := differing_inputs(records):
         return f"they differ in {describe(inputs)}"
     # Where the seed draws the labelled nodes, a sample changes that draw too.
-    samples = {proper_sample(record) for record in records if record.listing.task.uses_seed}
+    samples = set()
+    for record in (record for record in records if record.listing.task.uses_seed):
+        sample = record.cell.sample
+        samples.add(sample if sample and sample.size < scope_size(record, sample.scope) else None)
     return _OTHER_NODES if len(samples) > 1 else None
-
-
-def change(after: Runs, before: Runs, scope: Scope, metric: str, *, same_row: bool) -> Entry:
-    """The difference of two scores. Within one row, the code and encoder must be the same too."""
-    new, old = after.score(scope, metric).value, before.score(scope, metric).value
-    if new is None or old is None:
-        return Entry()
-    cause = why_incomparable([after, before], scope)
-    if same_row and (fields := disagreements([after.finished[0], before.finished[0]])):
-        cause = cause or f"they differ in {describe(fields)}"
-    if cause:
-        return Entry(notes=(Note(f"The two results are not compared: {cause}."),))
-    return Entry(new - old, signed=True, records=(*after.finished, *before.finished))
 
 
 def paired_tests(rows: Sequence[Row], against: Row, column: Column, scope: Scope) -> Tests:
@@ -74,12 +122,6 @@ def paired_tests(rows: Sequence[Row], against: Row, column: Column, scope: Scope
             )
             tests[row] = 100 * (first.mean() - second.mean()), paired_p_value(first, second)
     return tests
-
-
-def corrected(tests: Tests) -> Tests:
-    """The tests with Holm's correction."""
-    adjusted = holm([p for _, p in tests.values()])
-    return {row: (tests[row][0], p) for row, p in zip(tests, adjusted, strict=True)}
 
 
 def across_targets(by_split: Mapping[Column, Tests]) -> Tests:

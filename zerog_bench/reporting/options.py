@@ -1,8 +1,9 @@
 """What the reader of the tables may choose."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any
 
 from zerog_bench.errors import UsageError, unknown
@@ -42,6 +43,8 @@ class Options:
     """Leave out Holm's correction."""
     rank: bool = False
     published: bool = False
+    quote: Sequence[str | Path] = ()
+    """Files of figures from papers, with the columns method, target, accuracy and reference."""
     leaderboard: bool = False
     """Add the records that ship in the package."""
     decimals: int = 2
@@ -55,10 +58,19 @@ class Options:
     bare: bool = False
     cite: bool = False
 
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        """The options of these keywords. An unknown one is refused, with the nearest known one."""
+        known = [option.name for option in fields(cls)]
+        for name in keywords:
+            if name not in known:
+                raise unknown("table option", name, known)
+        return cls(**keywords)
+
     def __post_init__(self) -> None:
-        for name in ("tables", "rows", "columns"):
+        for name in ("tables", "rows", "columns", "quote"):
             value = getattr(self, name) or ()
-            names = (value,) if isinstance(value, str) else tuple(dict.fromkeys(value))
+            names = (value,) if isinstance(value, str | Path) else tuple(dict.fromkeys(value))
             object.__setattr__(self, name, names)
         if self.transform in (None, NO_TRANSFORM):
             object.__setattr__(self, "transform", "")
@@ -74,17 +86,3 @@ class Options:
             raise UsageError(
                 f"The label '{self.label}' would break LaTeX. Use letters, digits and :_.+/- only."
             )
-
-
-def parse_options(keywords: Mapping[str, Any]) -> Options:
-    """The options of these keywords. An unknown one is refused, with the nearest that exists."""
-    known = [option.name for option in fields(Options)]
-    for name in keywords:
-        if name not in known:
-            raise unknown("table option", name, known)
-    return Options(**keywords)
-
-
-def check_format(name: str, known: Collection[str] = SUFFIXES) -> None:
-    if name not in known:
-        raise unknown("format", name, known)

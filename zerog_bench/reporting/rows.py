@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from zerog_bench.reporting.formats.tex import escape
+from zerog_bench.reporting.parts import Note
 from zerog_bench.results.merging import grouped, newest
 from zerog_bench.results.record import BETWEEN_ENCODERS, Listing, Record
 
@@ -21,18 +21,27 @@ class Row:
     """What the name has in brackets to tell the row from others of its label."""
     display_name: str
     """The name for LaTeX and figures."""
-    family_name: str
-    """The display name without the details."""
-    latex_name: str
-    """The author's own LaTeX, followed by the details."""
-    method: str
-    task: tuple[str, int | None]
-    """The task's name and number of shots."""
     identity: dict[str, Any] = field(repr=False)
-    """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix` and `sample`."""
+    """The settings, with `method`, `encoder`, `max_tokens`, `encoder prefix`, `sample` and
+    `saved fit`."""
     listing: Listing = field(repr=False)
     records: tuple[Record, ...] = field(repr=False)
     """Repeats included: `Results.runs` counts each seed once."""
+    own_records: tuple[Record, ...] = field(repr=False)
+    """Those that are the user's, and not published."""
+    trained_on: str = ""
+    """As in results.csv, but without the names of each split's sources."""
+    notes: tuple[Note, ...] = ()
+    """Footnotes on training or answers from outside the run. Most rows have none."""
+
+    @property
+    def method(self) -> str:
+        return self.records[0].cell.method
+
+    @property
+    def task(self) -> tuple[str, int | None]:
+        """The task's name and number of shots."""
+        return self.records[0].cell.task, self.records[0].cell.shots
 
     @property
     def changed(self) -> dict[str, Any]:
@@ -59,16 +68,10 @@ class Row:
         names = dict.fromkeys([*self.identity, *other.identity])
         return [name for name in names if self.identity.get(name) != other.identity.get(name)]
 
-    def renamed(self, rename: Mapping[str, str]) -> "Row":
-        """The row under the new name that `rename` has for its name, or else for its label."""
-        old = self.name if self.name in rename else self.listing.label
-        if old not in rename:
-            return self
-        name = rename[old] + self.name.removeprefix(old)
-        details = "" if old == self.name else self.details
-        return replace(
-            self, name=name, details=details, display_name=name, family_name=name, latex_name=""
-        )
+    def is_published(self, record: Record) -> bool:
+        """Whether one of the row's records, or a rescored copy of it, is from the leaderboard."""
+        # A record's copies share its `Cell` object, and a rerun has an equal one.
+        return not any(record.cell is own.cell for own in self.own_records)
 
 
 def by_block(rows: Iterable[Row]) -> list[Row]:
@@ -82,8 +85,20 @@ def _block_number(row: Row) -> int:
     return 1 if any(record.language_model for record in row.records) else 0
 
 
-def find_rows(records: Iterable[Record]) -> list[Row]:
-    """The rows in the suite's order."""
+def find_rows(own: Sequence[Record], published: Sequence[Record]) -> list[Row]:
+    """The rows by task and shots, with the points of a task's grids after its other rows."""
+    listed = [
+        record.model_copy(update={"listing": listing})
+        for record in (*own, *published)
+        for listing in (record.listing, *record.also_listed)
+    ]
+    tables = grouped(listed, lambda r: (r.cell.task, r.cell.shots or 0, bool(r.listing.grid)))
+    own_cells = {id(record.cell) for record in own}
+    return [row for key in sorted(tables) for row in _rows(tables[key], own_cells)]
+
+
+def _rows(records: Iterable[Record], own_cells: set[int]) -> list[Row]:
+    """The rows that may share a table, in the suite's order."""
     groups = grouped(records, lambda r: r.cell.identity("sources", "target", "seed", "transform"))
     members = [groups[key] for key in sorted(groups)]
     # A suite of transforms has its own order, which is not that of the main tables.
@@ -98,13 +113,10 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
             original_name=names[number],
             details=details[number],
             display_name=display_names[number],
-            family_name=first.listing.display_name,
-            latex_name=_latex_name(first.listing, display_names[number]),
-            method=first.cell.method,
-            task=(first.cell.task, first.cell.shots),
             identity=_identity(first),
             listing=first.listing,
             records=tuple(group),
+            own_records=tuple(record for record in group if id(record.cell) in own_cells),
         )
         for number, (first, group) in enumerate(pairs)
     ]
@@ -112,9 +124,9 @@ def find_rows(records: Iterable[Record]) -> list[Row]:
 
 def spell(value: Any) -> str:
     """A setting's value, as `--set` takes it."""
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    )
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
 def spell_settings(settings: Mapping[str, Any]) -> str:
@@ -134,11 +146,6 @@ def numbered(names: Sequence[str]) -> list[str]:
     return taken
 
 
-def _latex_name(listing: Listing, display_name: str) -> str:
-    details = escape(display_name.removeprefix(listing.display_name))
-    return f"{{{listing.latex_name}}} {details}".strip() if listing.latex_name else ""
-
-
 def _identity(record: Record) -> dict[str, Any]:
     cell = record.cell
     own = {
@@ -147,6 +154,7 @@ def _identity(record: Record) -> dict[str, Any]:
         "max_tokens": cell.max_tokens,
         "encoder prefix": cell.prefix or None,
         "sample": f"{cell.sample.size} of {cell.sample.scope} nodes" if cell.sample else None,
+        "saved fit": "+".join(cell.saved_fit) or None,
     }
     # A method's own setting may have one of these names. Only `encoder` then means the same.
     return own | {
@@ -162,7 +170,7 @@ def _order(record: Record) -> tuple[Any, ...]:
         (name, value if isinstance(value, int | float) else 0, spell(value))
         for name, value in listing.grid.items()
     ]
-    return listing.position, grid, listing.label, len(record.cell.changed)
+    return listing.position, grid, listing.label, record.cell.saved_fit, len(record.cell.changed)
 
 
 def _distinct_names(
@@ -170,7 +178,8 @@ def _distinct_names(
 ) -> tuple[list[str], list[str]]:
     """A name for each record that no other has, and the details that it adds to the label."""
     details = [""] * len(records)
-    for places in grouped(range(len(labels)), labels.__getitem__).values():
+    fits = [record.cell.saved_fit for record in records]
+    for places in grouped(range(len(labels)), lambda n: (labels[n], fits[n])).values():
         if len(places) > 1:
             namesakes = [records[place] for place in places]
             found = _details(namesakes, defaults=False)
@@ -178,10 +187,12 @@ def _distinct_names(
                 found = _details(namesakes, defaults=True)
             for place, detail in zip(places, found, strict=True):
                 details[place] = detail
+    for place, fit in enumerate(fits):
+        if fit:  # Also without a namesake, since the bare label means training on the split.
+            details[place] = ", ".join(filter(None, [f"fit on {'+'.join(fit)}", details[place]]))
     pairs = zip(labels, details, strict=True)
-    return numbered(
-        [f"{label} ({detail})" if detail else label for label, detail in pairs]
-    ), details
+    names = [f"{label} ({detail})" if detail else label for label, detail in pairs]
+    return numbered(names), details
 
 
 def _details(namesakes: Sequence[Record], *, defaults: bool) -> list[str]:
