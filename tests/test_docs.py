@@ -69,7 +69,7 @@ def test_the_task_and_transform_of_your_own_run_and_get_their_tables(cli):
     Path("retrieval.py").write_text(*blocks("tasks.md", "python"))
     own = "--plugin retrieval.py --task retrieval"
     outcome = cli(f"{RUN} {own} --transform blank=0.5 --transform none --method sbert")
-    assert (outcome.status, "Precision at 5 (%) on each split" in outcome.out) == (0, True)
+    assert (outcome.status, "Precision at 5 (%)" in outcome.out) == (0, True)
     plain, blanked = zerog_bench.load_results("out").score
     assert plain > 95 > 70 > blanked
     assert cli(f"check sbert {own}").status == 0

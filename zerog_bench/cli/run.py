@@ -138,7 +138,7 @@ def score(
 
 def _report(request: Request, records: Sequence[Record]) -> None:
     folder = request.store.folder
-    print(write_report(folder, leaderboard=request.joins_leaderboard))
+    print(write_report(folder, leaderboard=request.joins_leaderboard, latest=records))
     print(f"All the results: {folder / 'tables' / 'index.html'}")
     stderr.print(f"To print the other tables: zerog-bench tables {shlex.quote(str(folder))}")
 

@@ -20,6 +20,7 @@ from zerog_bench.models.encoder.model_files import (
     find_encoder,
 )
 from zerog_bench.models.language.model import LanguageModel, Recording, Responder
+from zerog_bench.models.language.usage import Usage
 from zerog_bench.results.record import Training
 from zerog_bench.results.saved_fit import Reports
 from zerog_bench.system.checkpoints import Checkpoint
