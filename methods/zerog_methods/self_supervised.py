@@ -28,7 +28,7 @@ def minimise(
     context: Context,
 ) -> None:
     """Train until the loss stops falling, and go back to its lowest point if it does stop."""
-    optimiser, stopping = Optimiser(network), EarlyStopping(network, settings.patience)
+    optimiser, stopping = Optimiser(network, context), EarlyStopping(network, settings.patience)
     for step in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
         loss = loss_of_step(step)
         stopping.observe(loss)
@@ -36,4 +36,4 @@ def minimise(
         if stopping.is_due:
             stopping.restore_best()
             break
-    optimiser.report(context)
+    optimiser.report()

@@ -11,9 +11,13 @@ from zerog_bench import Context
 
 
 class Optimiser:
-    """Adam on all of a network's weights. It serves as `state` for `Context.training_steps`."""
+    """Adam on all of a network's weights, which logs each step's `loss`.
 
-    def __init__(self, network: nn.Module, weight_decay: float = 0) -> None:
+    It serves as `state` for `Context.training_steps`.
+    """
+
+    def __init__(self, network: nn.Module, context: Context, weight_decay: float = 0) -> None:
+        self._context = context
         self._weights = list(network.parameters())
         self._adam = torch.optim.Adam(self._weights, weight_decay=weight_decay)
         self._losses: dict[str, float] = {}
@@ -24,17 +28,18 @@ class Optimiser:
             raise FloatingPointError(f"The training loss is {value}. Lower learning_rate.")
         self._losses.setdefault("first_loss", value)
         self._losses["loss"] = value
+        self._context.log(loss=value)
         self._adam.param_groups[0]["lr"] = learning_rate
         loss.backward()
         self._adam.step()
         self._adam.zero_grad()
 
-    def report(self, context: Context) -> None:
+    def report(self) -> None:
         """Record the first and the last step's loss, and the parameter counts."""
-        context.report(**self._losses)
+        self._context.report(**self._losses)
         trainable = sum(weights.numel() for weights in self._weights)
-        total = trainable + context.encoder.parameter_count
-        context.report_parameters(trainable=trainable, total=total)
+        total = trainable + self._context.encoder.parameter_count
+        self._context.report_parameters(trainable=trainable, total=total)
 
     def state_dict(self) -> dict[str, Any]:
         return {"adam": self._adam.state_dict(), "losses": self._losses}

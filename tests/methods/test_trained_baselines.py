@@ -36,6 +36,7 @@ from zerog_methods.ofa.examples import EDGE_TEXTS, TASK_TEXT, pool_graphs, promp
 from zerog_methods.ofa.network import PromptNetwork
 from zerog_methods.ofa.wiring import wire
 from zerog_methods.sampling import sampled_neighbourhoods
+from zerog_methods.source_accuracy import SourceAccuracy
 from zerog_methods.training import EarlyStopping, Optimiser
 
 SPECS = {s.name: s for module in (dgi, graphcl, graphmae, ofa, supervised) for s in module.SPECS}
@@ -451,6 +452,13 @@ def test_ofa_scores_a_node_the_same_whichever_others_are_wanted(context):
     torch.testing.assert_close(method.network.state_dict(), state, atol=0, rtol=0)
 
 
+@pytest.fixture
+def unmeasured(monkeypatch):
+    """For tests that watch a fit's examples, which would include the source accuracy's."""
+    monkeypatch.setattr(SourceAccuracy, "_log", lambda _: None)
+
+
+@pytest.mark.usefixtures("unmeasured")
 def test_ofa_visits_each_labelled_node_once_an_epoch_and_halves_its_rate(context, monkeypatch):
     batches, rates, step = [], [], Optimiser.step
 
@@ -468,6 +476,7 @@ def test_ofa_visits_each_labelled_node_once_an_epoch_and_halves_its_rate(context
     assert rates == [1e-4] * 4 + [5e-5] * 2
 
 
+@pytest.mark.usefixtures("unmeasured")
 def test_ofa_stops_by_nodes_that_it_never_trains_on_and_keeps_its_best_epoch(context, monkeypatch):
     graph, trained_on, judged, states = toy(75), set(), [], []
     method = build("ofa", context, patience=2, epochs=9)

@@ -80,11 +80,11 @@ class GraphMAE:
         features = context.encoder.embed(target.texts)
         edges = attention_edges(target.adjacency(), features.device)
         network = MaskedAutoencoder(features.shape[1], settings).to(features.device)
-        optimiser = Optimiser(network, settings.weight_decay)
+        optimiser = Optimiser(network, context, settings.weight_decay)
         for epoch in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
             decay = (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
             optimiser.step(network.loss(features, edges), settings.learning_rate * decay)
-        optimiser.report(context)
+        optimiser.report()
         with torch.no_grad():
             nodes = network.eval().encode(features, edges)
             if settings.output == "reconstruction":

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from safetensors.torch import load_file, save_file
 from scipy.sparse import csr_array
 from torch import Tensor
 
@@ -16,14 +18,16 @@ from zerog_methods.ofa.network import PromptNetwork
 from zerog_methods.ofa.wiring import Wiring, wire
 from zerog_methods.prefetching import prefetching
 from zerog_methods.sampling import Indices, sampled_neighbourhoods
+from zerog_methods.source_accuracy import SAMPLE_SIZE, SourceAccuracy, evaluating
 from zerog_methods.training import EarlyStopping, Optimiser
 
 _ROWS_AT_ONCE = 2**14
 """The most nodes in a batch of examples when predicting, unless one example has more."""
 _MOST_SAMPLERS = 8
 _MOST_HELD_OUT = 5000
-_ORDER, _TRAINING, _PREDICTION, _HOLDING_OUT = range(4)
+_ORDER, _TRAINING, _PREDICTION, _HOLDING_OUT, _MEASURING = range(5)
 """Streams of random numbers."""
+_WEIGHTS = "model.safetensors"
 
 
 class OFA:
@@ -43,12 +47,12 @@ class OFA:
         labels = np.concatenate([source.labels for source in sources])
         labelled, held_out = self._hold_out(np.flatnonzero(labels != UNLABELLED))
 
-        self.edge_embeddings = context.encoder.embed(EDGE_TEXTS)
-        inputs = self.edge_embeddings.shape[1]
-        self.network = PromptNetwork(inputs, settings.width or inputs, settings.layers)
-        optimiser = Optimiser(self.network.to(context.device))
+        self._build(context.encoder.embed(EDGE_TEXTS))
+        optimiser = Optimiser(self.network, context)
         stopping = EarlyStopping(self.network, settings.patience or settings.epochs)
         batches = math.ceil(len(labelled) / settings.batch_size)
+        steps = min(settings.epochs * batches, settings.max_steps or math.inf)
+        accuracy = self._source_accuracy(pool, labelled, labels)
 
         def prepare(step: int) -> tuple[Wiring, Tensor]:
             """A batch, and for each of its class nodes whether that is the true class."""
@@ -69,20 +73,54 @@ class OFA:
                 max_steps=settings.max_steps,
                 state={"network": self.network, "optimiser": optimiser, "stopping": stopping},
             ):
+                accuracy.before_step(step)
                 wiring, truth = prepared(step)
                 self.network.set_momentum(step)
                 loss = F.binary_cross_entropy_with_logits(self._logits(pool, wiring), truth)
                 halvings = step // batches // settings.halve_every
                 optimiser.step(loss, settings.learning_rate * 0.5**halvings)
                 if len(held_out) and (step + 1) % batches == 0:
-                    stopping.observe(self._error_rate(pool, held_out, labels[held_out]))
-                    if stopping.is_due:
-                        break
-        stopping.restore_best()
+                    error_rate = self._error_rate(pool, held_out, labels[held_out])
+                    stopping.observe(error_rate)
+                    context.log(held_out_accuracy=100 * (1 - error_rate))
+                is_last = stopping.is_due or step + 1 == steps
+                if is_last:  # The last accuracy is that of the weights that will predict.
+                    stopping.restore_best()
+                accuracy.after_step(step, is_last=is_last)
+                if stopping.is_due:
+                    break
         self.network.eval()
-        optimiser.report(context)
+        optimiser.report()
         if math.isfinite(stopping.lowest):
             context.report(held_out_accuracy=100 * (1 - stopping.lowest))
+
+    def save(self, folder: Path) -> None:
+        """The network, with batch norm's statistics, and the edge embeddings that it learnt on."""
+        tensors = self.network.state_dict() | {"edge_embeddings": self.edge_embeddings}
+        save_file({name: t.cpu().contiguous() for name, t in tensors.items()}, folder / _WEIGHTS)
+
+    def load(self, folder: Path) -> None:
+        tensors = load_file(folder / _WEIGHTS)
+        # A copy, since the loaded tensor may be a view of the file.
+        self._build(tensors.pop("edge_embeddings").to(self.context.device, copy=True))
+        self.network.load_state_dict(tensors)
+        self.network.eval()
+
+    def _build(self, edge_embeddings: Tensor) -> None:
+        """Make a network with initial weights."""
+        settings, inputs = self.settings, edge_embeddings.shape[1]
+        self.edge_embeddings = edge_embeddings
+        self.network = PromptNetwork(inputs, settings.width or inputs, settings.layers)
+        self.network.to(self.context.device)
+
+    def _source_accuracy(self, pool: Pool, nodes: Indices, labels: Indices) -> SourceAccuracy:
+        """The log of the accuracy on a sample of `nodes`. `labels` are those of the whole pool."""
+        sample = self._rng(_MEASURING, 0).choice(nodes, min(len(nodes), SAMPLE_SIZE), replace=False)
+
+        def measure() -> float:
+            return 100 * (1 - self._error_rate(pool, sample, labels[sample]).item())
+
+        return SourceAccuracy(self.context, self.network, measure)
 
     def _hold_out(self, labelled: Indices) -> tuple[Indices, Indices]:
         """The nodes to train on, and the tenth that decides when to stop."""
@@ -90,18 +128,17 @@ class OFA:
         held_out = self._rng(_HOLDING_OUT, 0).choice(labelled, count, replace=False)
         return np.setdiff1d(labelled, held_out), held_out
 
-    @torch.no_grad()
     def _error_rate(self, pool: Pool, nodes: Indices, labels: Indices) -> Tensor:
         """On the same subgraphs in every epoch."""
-        self.network.eval()
         predicted = []
         for start in range(0, len(nodes), self.settings.batch_size):
             centres = nodes[start : start + self.settings.batch_size]
             subgraphs = self._sample(pool, centres, self._rng(_HOLDING_OUT, 1 + start))
             wiring = self._wire(prompt_examples(pool, centres, subgraphs), prune=True)
-            by_node = self._logits(pool, wiring).cpu().split(pool.num_classes[centres].tolist())
+            with evaluating(self.network):
+                logits = self._logits(pool, wiring)
+            by_node = logits.cpu().split(pool.num_classes[centres].tolist())
             predicted += [int(one.argmax()) for one in by_node]
-        self.network.train()
         return torch.tensor(np.mean(predicted != labels))
 
     @torch.no_grad()

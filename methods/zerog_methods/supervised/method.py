@@ -69,7 +69,7 @@ class SemiSupervised:
         def loss(nodes: Tensor, labels: Tensor) -> Tensor:
             return F.cross_entropy(network(features).index_select(0, nodes), labels)
 
-        optimiser = Optimiser(network, settings.weight_decay)
+        optimiser = Optimiser(network, context, settings.weight_decay)
         stopping = EarlyStopping(network, settings.patience)
         for _ in context.training_steps(epochs=settings.epochs, max_steps=settings.max_steps):
             network.train()
@@ -81,6 +81,6 @@ class SemiSupervised:
             if stopping.is_due:
                 break
         stopping.restore_best()
-        optimiser.report(context)
+        optimiser.report()
         with torch.no_grad():
             return network(features)[:, output_of]

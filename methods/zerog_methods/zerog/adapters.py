@@ -1,5 +1,6 @@
 """LoRA on an encoder's attention queries and values, through peft."""
 
+from pathlib import Path
 from typing import Any
 
 from peft import LoraConfig, get_peft_model
@@ -44,3 +45,13 @@ def add_lora(model: Any, settings: TrainingSettings) -> Any:
         if name.endswith("lora_dropout"):
             module.train()
     return adapted
+
+
+def save_lora(adapted: Any, folder: Path) -> None:
+    """Write a peft adapter. It names its base model, unless that is a folder of this machine."""
+    config = adapted.active_peft_config
+    if Path(config.base_model_name_or_path).expanduser().is_dir():
+        config.base_model_name_or_path = ""
+    adapted.save_pretrained(folder, save_embedding_layers=False)
+    # peft's model card is a blank form that names the base model again.
+    (folder / "README.md").unlink(missing_ok=True)

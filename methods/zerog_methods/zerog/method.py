@@ -1,5 +1,6 @@
 """ZeroG's training and prediction."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,16 @@ from peft import PeftModel
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 
-from zerog_bench import Context, Graph, Inapplicable, Target, TextGraph
+from zerog_bench import UNLABELLED, Context, Graph, Inapplicable, Target, TextGraph
+from zerog_methods.source_accuracy import SAMPLE_SIZE, SourceAccuracy
 from zerog_methods.zerog import ScoringSettings, SourceSettings, TrainingSettings
-from zerog_methods.zerog.adapters import add_lora
+from zerog_methods.zerog.adapters import add_lora, save_lora
 from zerog_methods.zerog.scoring import PromptedGraph, prompted_graph
-from zerog_methods.zerog.subgraphs import Subgraph, Subgraphs, extract
+from zerog_methods.zerog.subgraphs import Subgraph, Subgraphs, extract, miniature
 
 _ALL_WEIGHTS = "model.safetensors"
+
+Encode = Callable[[Sequence[str]], Tensor]
 
 
 class ZeroG:
@@ -28,9 +32,7 @@ class ZeroG:
         self.context = context
         self.encoder: Any = None
         self.adapters: Any = None
-        self._encode: Callable[[Sequence[str]], Tensor] = partial(
-            context.encoder.embed, pooling=settings.pooling
-        )
+        self._encode: Encode = partial(context.encoder.embed, pooling=settings.pooling)
 
     def fit(self, sources: Sequence[Graph]) -> None:
         settings, context = self.settings, self.context
@@ -77,6 +79,12 @@ class ZeroG:
         orders = [shuffler.permutation(len(source)) for _ in range(settings.epochs)]
         size = settings.subgraphs_per_step
         steps_per_epoch = -(-len(source) // size)
+        steps = min(settings.epochs * steps_per_epoch, settings.max_steps or math.inf)
+        with self.context.untimed():
+            samples = [miniature(one.graph, SAMPLE_SIZE) for one in found]
+        accuracy = SourceAccuracy(
+            self.context, self.encoder.model, partial(self._accuracy, samples)
+        )
 
         optimiser = torch.optim.Adam(
             weights, lr=settings.learning_rate, weight_decay=settings.weight_decay
@@ -91,12 +99,16 @@ class ZeroG:
             max_steps=settings.max_steps,
             state={"weights": weights, "optimiser": optimiser, "losses": losses},
         ):
+            accuracy.before_step(step)
             epoch, turn = divmod(step, steps_per_epoch)
             chosen = orders[epoch][turn * size : (turn + 1) * size]
             batch = [found[source[i]][position[i]] for i in chosen]
-            recent[turn] = self.encoder.within_memory(partial(self.backward, batch))
+            loss = self.encoder.within_memory(partial(self.backward, batch))
+            recent[turn] = loss
+            self.context.log(loss=loss)
             nn.utils.clip_grad_norm_(weights, 1.0, error_if_nonfinite=True)
             optimiser.step()
+            accuracy.after_step(step, is_last=step + 1 == steps)
         optimiser.zero_grad()
         moves = [(p.detach().cpu() - old).norm() for p, old in zip(weights, initial, strict=True)]
         self.context.report(loss=recent.nanmean(), weight_change=torch.stack(moves).norm())
@@ -121,6 +133,15 @@ class ZeroG:
         loss.backward()
         return loss.item()
 
+    def _accuracy(self, graphs: Sequence[Graph]) -> float:
+        """In percent, over the graphs' labelled nodes, with each graph scored as a target is."""
+        is_right = []
+        for graph in graphs:
+            prompted = self._prompted_whole(graph, self._adjustments(graph), self.encoder.embed)
+            predicted = prompted.scores().argmax(dim=1).cpu().numpy()
+            is_right.append((predicted == graph.labels)[graph.labels != UNLABELLED])
+        return 100 * float(np.concatenate(is_right).mean())
+
     def predict(self, target: Target) -> Tensor:
         return self._prompted_target(target).scores()
 
@@ -130,19 +151,27 @@ class ZeroG:
         return prompted.aggregate(prompted.features), prompted.classes
 
     def _prompted_target(self, target: Target) -> PromptedGraph:
-        settings = self.settings
-        rounds = getattr(settings, "predict_rounds", None)
+        adjustments = self._adjustments(target, getattr(self.settings, "predict_rounds", None))
+        self.context.report(**adjustments)
+        return self._prompted_whole(target, adjustments, self._encode)
+
+    def _adjustments(self, graph: TextGraph, rounds: int | None = None) -> dict[str, Any]:
+        """The λ for a whole graph, and any other setting that has to differ on it."""
         if rounds is None:
-            rounds = self._rounds(target)
-        if target.num_edges == 0:
+            rounds = self._rounds(graph)
+        if graph.num_edges == 0:
             rounds = 0
-        if len({text for text in target.texts if text.strip()}) < 2:
+        if len({text for text in graph.texts if text.strip()}) < 2:
             # Standardising would leave nothing of a text that has no other to differ from.
-            settings = settings.model_copy(update={"normalise": False, "prompt_node": False})
-            self.context.report(normalise=False, prompt_node=False)
-        self.context.report(rounds=rounds)
-        nodes, rest = self._encode(target.texts), self._encode(_prompt_and_classes(target))
-        return self._prompted(target.texts, nodes, rest, target.edges, rounds, settings)
+            return {"normalise": False, "prompt_node": False, "rounds": rounds}
+        return {"rounds": rounds}
+
+    def _prompted_whole(
+        self, graph: TextGraph, adjustments: dict[str, Any], encode: Encode
+    ) -> PromptedGraph:
+        settings, rounds = self.settings.model_copy(update=adjustments), adjustments["rounds"]
+        nodes, rest = encode(graph.texts), encode(_prompt_and_classes(graph))
+        return self._prompted(graph.texts, nodes, rest, graph.edges, rounds, settings)
 
     def _rounds(self, graph: TextGraph) -> int:
         if self.settings.rounds is not None:
@@ -169,13 +198,15 @@ class ZeroG:
         )
 
     def save(self, folder: Path) -> None:
-        """A peft adapter; after full tuning, all the weights."""
+        """A peft adapter; after full tuning, all the weights; without training, nothing."""
         if self.adapters:
-            self.adapters.save_pretrained(folder, save_embedding_layers=False)
-        else:
+            save_lora(self.adapters, folder)
+        elif self.encoder is not None:
             save_model(self.encoder.model, str(folder / _ALL_WEIGHTS))
 
     def load(self, folder: Path) -> None:
+        if not isinstance(self.settings, TrainingSettings):
+            return
         self.encoder = self.context.encoder.trainable(pooling=self.settings.pooling)
         if (folder / _ALL_WEIGHTS).exists():
             load_model(self.encoder.model, folder / _ALL_WEIGHTS)

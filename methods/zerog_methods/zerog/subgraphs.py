@@ -1,16 +1,22 @@
 """The restricted subgraphs that ZeroG trains on: small, and with many of their graph's classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from zerog_bench import UNLABELLED, Graph, UsageError
-from zerog_methods.sampling import Indices, induced_edges, small_neighbourhoods
+from zerog_methods.sampling import (
+    Indices,
+    induced_edges,
+    sampled_neighbourhoods,
+    small_neighbourhoods,
+)
 
 ENOUGH = 100
 """With fewer subgraphs than this, whatever the user has not fixed is relaxed."""
+_SAMPLE_HOPS, _SAMPLE_PER_HOP = 2, 3
 
 
 @dataclass(frozen=True)
@@ -73,6 +79,29 @@ def extract(
     centres, sets, classes = small(k)
     kept = classes >= minimum
     return Subgraphs(graph, adjacency, centres[kept], sets[kept], k, minimum)
+
+
+def miniature(graph: Graph, max_nodes: int) -> Graph:
+    """A fixed part of `graph`, of at most `max_nodes` nodes, to be scored in place of the whole.
+
+    It is the subgraph induced by small neighbourhoods of random labelled nodes. Single nodes would
+    have no edges between them, and one large neighbourhood would have few of the classes.
+    """
+    if graph.num_nodes <= max_nodes:
+        return graph
+    rng, adjacency = np.random.default_rng(0), graph.adjacency()
+    labelled = np.flatnonzero(graph.labels != UNLABELLED)
+    centres = rng.permutation(labelled)[: max_nodes // (1 + _SAMPLE_HOPS * _SAMPLE_PER_HOP)]
+    sets = sampled_neighbourhoods(adjacency, centres, _SAMPLE_HOPS, _SAMPLE_PER_HOP, rng)
+    nodes = np.unique(sets.indices)
+    return replace(
+        graph,
+        ids=tuple(graph.ids[i] for i in nodes),
+        texts=tuple(graph.texts[i] for i in nodes),
+        edges=np.array(adjacency[nodes][:, nodes].sorted_indices().nonzero(), dtype=np.int64),
+        labels=graph.labels[nodes],
+        splits=graph.splits[nodes],
+    )
 
 
 def _filters(graph: Graph, hops: int | None, min_classes: int | None) -> list[tuple[int, int]]:
