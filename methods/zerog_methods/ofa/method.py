@@ -115,7 +115,9 @@ class OFA:
 
     def _source_accuracy(self, pool: Pool, nodes: Indices, labels: Indices) -> SourceAccuracy:
         """The log of the accuracy on a sample of `nodes`. `labels` are those of the whole pool."""
-        sample = self._rng(_MEASURING, 0).choice(nodes, min(len(nodes), SAMPLE_SIZE), replace=False)
+        # At most two batches, so that measuring stays cheap beside small steps too.
+        size = min(len(nodes), SAMPLE_SIZE, 2 * self.settings.batch_size)
+        sample = self._rng(_MEASURING, 0).choice(nodes, size, replace=False)
 
         def measure() -> float:
             return 100 * (1 - self._error_rate(pool, sample, labels[sample]).item())
