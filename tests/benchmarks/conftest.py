@@ -7,7 +7,7 @@ import pytest
 
 from zerog_bench import load_graph
 from zerog_bench.planning.catalog import Catalog
-from zerog_bench.system.hardware import choose_hardware
+from zerog_bench.system.hardware import Hardware
 
 # In the user's own data folder: the tests' private one is set only after this import.
 CORA = Catalog().data_dir / "cora"
@@ -34,7 +34,7 @@ def side_by_side(benchmark, report):
     """Times `ours`, with each peer run just before it in every round. Returns its median."""
 
     def compare(ours, peers, hardware=None, rounds=3):
-        hardware = hardware or choose_hardware("cpu", "fp32")[0]
+        hardware = hardware or Hardware("cpu", "fp32").resolved()
         seconds = {name: [] for name in peers}
 
         def synchronised(work):
@@ -59,6 +59,6 @@ def side_by_side(benchmark, report):
 
 def pytest_terminal_summary(terminalreporter):
     graph = "cora" if CORA.is_dir() else "scipy"
-    terminalreporter.section(f"on {graph}; {choose_hardware('cpu', 'fp32')[0].describe()}")
+    terminalreporter.section(f"on {graph}; {Hardware('cpu', 'fp32').resolved().describe()}")
     for line in _summary:
         terminalreporter.line(line)

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from zerog_bench import Context
 from zerog_bench.models.encoder.model_files import DEFAULT_ENCODER
-from zerog_bench.system.hardware import choose_hardware
+from zerog_bench.system.hardware import Hardware
 from zerog_methods.zerog import TrainingSettings
 from zerog_methods.zerog.method import ZeroG
 from zerog_methods.zerog.subgraphs import extract
@@ -34,7 +34,7 @@ def test_finding_subgraphs(graph, side_by_side):
 def test_training_step(graph, side_by_side, where):
     if where == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
-    hardware = choose_hardware(where.split("-")[0], "fp32" if where == "cpu-fp32" else "auto")[0]
+    hardware = Hardware(where.split("-")[0], "fp32" if where == "cpu-fp32" else "auto").resolved()
     if where == "cpu-bf16" and hardware.precision != "bf16":
         pytest.skip("needs native bf16")
     # A fit's first three steps, so that the overlap between subgraphs is that of real training.
@@ -102,7 +102,7 @@ def by_length(engine, tokenizer, texts):
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 @pytest.mark.parametrize("kind", ["texts", "titles"])
 def test_encoding(graph, side_by_side, kind, precision, tmp_path, monkeypatch):
-    hardware = choose_hardware("cpu", "fp32" if precision == "fp32" else "auto")[0]
+    hardware = Hardware("cpu", "fp32" if precision == "fp32" else "auto").resolved()
     if hardware.precision != precision:
         pytest.skip("needs native bf16")
     texts = list(dict.fromkeys(graph.texts))[:200]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from zerog_bench import Context, read_graph
-from zerog_bench.system.hardware import choose_hardware
+from zerog_bench.system.hardware import Hardware
 from zerog_methods.zerog import ScoringSettings, TrainingSettings
 from zerog_methods.zerog.method import ZeroG
 from zerog_methods.zerog.subgraphs import extract
@@ -22,7 +22,7 @@ def expected(shared, name):
 
 @pytest.mark.parametrize(("precision", "agreement"), [("fp32", 0.998), ("bf16", 0.98)])
 def test_untrained_predictions_agree(shared, cora, precision, agreement):
-    hardware = choose_hardware("auto", "auto" if precision == "bf16" else "fp32")[0]
+    hardware = Hardware("auto", "auto" if precision == "bf16" else "fp32").resolved()
     if hardware.precision != precision:
         pytest.skip("needs native bf16")
     scores = ZeroG(ScoringSettings(), Context(hardware=hardware)).predict(cora.as_target())

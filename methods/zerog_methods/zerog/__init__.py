@@ -32,6 +32,8 @@ class SourceSettings(Settings):
 
 
 class TrainingSettings(ScoringSettings):
+    by_graph = ("per_source",)
+
     predict_rounds: NonNegativeInt | None = Field(
         None, description="λ on the target alone. Cells that differ only in it share a fit"
     )
