@@ -87,7 +87,8 @@ def test_the_suite_of_your_own(cli):
 
 def test_the_notebook_example():
     names = {}
-    exec(*blocks("fits.md", "python"), names)
+    (code,) = blocks("fits.md", "python")
+    exec(code.replace("networkx", "beta").replace("scipy", "alpha"), names)
     graph, (record,) = names["graph"], Store(Path("demo")).records()
     assert names["vectors"].shape == (graph.num_nodes, 384)
     assert names["scores"].argmax(1).tolist() == record.predicted_classes().tolist()

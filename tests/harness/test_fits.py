@@ -67,6 +67,7 @@ class Weights(Settings):
 class Pretrained(Learner):
     def fit(self, sources):
         self.bias = np.load(self.settings.checkpoint or "kept/bias.npy")
+        Path(self.settings.checkpoint or "kept/bias.npy").with_name("fit.json").read_text()
         self.settings = Options()
 
 @hookimpl
@@ -312,6 +313,16 @@ def test_an_error_on_one_source_spares_the_others(cli, plugin):
     cli(f"run s.toml {own}")
     statuses = list(zerog_bench.load_results("results/s").status)
     assert statuses == ["failed", "failed", "skipped", "ok", "ok", "ok"]
+
+
+def test_an_error_on_two_sources_ends_the_row(cli, plugin, calls):
+    splits = ", ".join(
+        f'{{ target = "beta", sources = {sources} }}'
+        for sources in (["alpha"], ["gamma"], ["alpha", "gamma"])
+    )
+    Path("s.toml").write_text(f"seeds = [0, 1, 2]\nsplits = [{splits}]")
+    assert cli(f"run s.toml {plugin('broken', fit='1 / 0')}").status == 1
+    assert calls() == ["broken fit 0", "broken fit 1", "broken fit 0"]
 
 
 def test_load_fit_refuses_another_training(fit):

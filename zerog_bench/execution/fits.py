@@ -5,8 +5,6 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.method import Checkpoints, MethodRun
 from zerog_bench.graphs.sketch import Sketch
@@ -41,8 +39,7 @@ def fit_once(
     if not (names and run.can_save):
         return run.fit([planned.graphs[name].read() for name in names], checkpoints), None
     folder = store.fit_folder(planned.fit_name)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_name(f".{folder.name}.lock")):
+    with store.lock(folder.name):
         if fit := _reusable(planned, store, others):
             log.info("  Reusing the fit in %s", relative(folder))
             run.earlier += [fit.fingerprint] if fit.fingerprint else []
@@ -59,7 +56,7 @@ def fit_once(
             log.warning("The fit of %s is not saved. %s", run.spec.name, described(error))
             return reports, None
         log.info("  The fit is saved in %s", relative(folder))
-        return reports, SavedFit.read(folder, check=False)
+        return reports, SavedFit.read(folder)
 
 
 def known_changes(planned: PlannedCell) -> list[Difference]:
@@ -77,13 +74,16 @@ def _reusable(planned: PlannedCell, store: Store, others: Sequence[Store]) -> Sa
     for place in filter(Path.exists, places):
         try:
             fit = SavedFit.read(place)
+            changes = planned.fit_changes(fit)
+            if not changes:
+                fit.check_files()
         except UsageError:
             log.warning("The fit in %s is damaged, and is trained again.", relative(place))
             continue
+        if changes and place == own:
+            log.info("  The saved fit is out of date (%s).", describe(changes))
         # A record counts the calls of its fit, so that fit is made again, from the cached replies.
-        if (changes := planned.fit_changes(fit)) or fit.asked_language_model:
-            if changes and place == own:
-                log.info("  The saved fit is out of date (%s).", describe(changes))
+        if changes or fit.asked_language_model:
             continue
         if place != own:
             with atomic(own) as scratch:

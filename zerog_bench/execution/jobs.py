@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock
@@ -38,6 +39,10 @@ class Job:
         return self.cells[0].config
 
     @property
+    def sources(self) -> tuple[str, ...]:
+        return self.cells[0].cell.sources
+
+    @cached_property
     def row(self) -> str:
         """A key that is equal for the jobs of one method with its settings."""
         return self.cells[0].cell.identity("sources", "target", "seed", "shots", "transform")
@@ -49,7 +54,7 @@ class Job:
 
     def __str__(self) -> str:
         first = self.cells[0]
-        sources = f" from {'+'.join(first.cell.sources)}" if first.cell.sources else ""
+        sources = f" from {'+'.join(self.sources)}" if self.sources else ""
         targets = ", ".join(dict.fromkeys(planned.cell.target for planned in self.cells))
         seeds = {planned.cell.seed for planned in self.cells}
         seed = f", seed {first.cell.seed}" if len(seeds) == 1 and None not in seeds else ""
@@ -78,7 +83,7 @@ class Job:
 
     def choice_folder(self, planned: PlannedCell) -> Path:
         """Holds the settings that the sources have chosen for a cell."""
-        return self.store.fit_folder("choices") / planned.fit_key
+        return self.store.folder / "choices" / planned.fit_key
 
     def write(self, record: Record) -> None:
         self.store.write(record)
@@ -99,9 +104,7 @@ class Job:
             log.warning("%s failed. %s (see %s)", cell, record.reason, path)
 
     def lock(self) -> FileLock:
-        path = self.store.folder / "locks" / f"{self.key}.lock"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return FileLock(path)
+        return self.store.lock(self.key)
 
     def discard_results(self) -> None:
         with self.lock():

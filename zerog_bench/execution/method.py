@@ -34,6 +34,9 @@ log = logging.getLogger(__name__)
 
 G = TypeVar("G", bound=TextGraph)
 
+_named_fits: set[Path] = set()
+"""The saved fits that this process's cells have named. What a plugin has read outlives a cell."""
+
 
 @dataclass(frozen=True)
 class Checkpoints:
@@ -145,12 +148,12 @@ class MethodRun:
 
     def check_fits_read(self) -> None:
         """Refuse a saved fit that the code opened on its own, since its sources went unchecked."""
-        self._code.reads.forget(self._inputs)
-        own = filter(self._code.locations.is_own, self._code.reads.files)
-        if fits := fits_at(filter(Path.is_file, map(Path, own))):
+        _named_fits.update(fit.folder for fit in fits_at(self._inputs))
+        own = map(Path, filter(self._code.locations.is_own, self._code.reads.files))
+        for folder in {fit.folder for fit in fits_at(filter(Path.is_file, own))} - _named_fits:
             raise UsageError(
-                f"{self.spec.name} reads the saved fit in {fits[0].folder}. Name it in a setting "
-                "or in MethodSpec(files=…), so that its sources can be compared with the target."
+                f"{self.spec.name} reads the saved fit in {folder}. Name it in a setting or in "
+                "MethodSpec(files=…), so that its sources can be compared with the target."
             )
 
     def predict(

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from zerog_bench.execution.jobs import Job
 from zerog_bench.execution.method import Checkpoints, MethodRun
@@ -33,7 +32,7 @@ def select(
 ) -> tuple[int, Selection, Fingerprint]:
     """The place of the best candidate, how it was chosen, and what that choice depends on.
 
-    The choice is kept beside the fits, for other targets and for the method's ablations.
+    The choice is kept in the results folder, for other targets and for the method's ablations.
     """
     chooser = planned.parent or planned
     assert chooser.fingerprint is not None
@@ -42,8 +41,7 @@ def select(
         job.choice_folder(chooser), chooser.fingerprint.model_copy(update=of_sources)
     )
     file, settings = kept.folder / "selection.json", chooser.cell.settings
-    kept.folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(kept.folder.with_suffix(".lock")):
+    with job.store.lock(f"choice-{chooser.fit_key}"):
         if (made := kept.resume(chooser.config.code, settings)) and file.exists():
             selection = Selection.model_validate_json(file.read_bytes())
         else:

@@ -2,16 +2,15 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-
-from filelock import Timeout
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 from zerog_bench.errors import UsageError
 from zerog_bench.execution.history import note_run
-from zerog_bench.execution.jobs import Job, group_into_jobs
+from zerog_bench.execution.jobs import group_into_jobs
 from zerog_bench.execution.local import run_locally
 from zerog_bench.execution.records import new_record, overlap
+from zerog_bench.execution.repeated_failures import RepeatedFailures
 from zerog_bench.execution.slurm import Slurm, check_slurm, run_on_slurm
 from zerog_bench.execution.staleness import mark_stale_records
 from zerog_bench.identity.comparison import describe
@@ -58,7 +57,7 @@ def sweep(request: Request, slurm: Slurm | None = None) -> list[Record]:
     if jobs:
         note_run(request)
     ending = run_on_slurm(jobs, request, slurm) if slurm and jobs else run_locally(jobs, request)
-    waiting, errors = list(jobs), dict[Job, set[str | None]]()
+    failures = RepeatedFailures(jobs)
     with progress_bar("cells", left) as advance, ExitStack() as afterwards:
         afterwards.callback(mark_stale_records, store, cells)
         for job in ending:
@@ -68,10 +67,7 @@ def sweep(request: Request, slurm: Slurm | None = None) -> list[Record]:
             ]
             settled |= {record.cell.key: record for record in records}
             advance(len(records))
-            waiting.remove(job)
-            has_failed = all(record.status == "failed" for record in records)
-            errors[job] = {record.reason for record in records if has_failed}
-            _skip_doomed(waiting, errors, job)
+            failures.note(job, records)
     for folder in (store.folder, *store.folder.glob("*/")):
         remove_leftovers(folder)
     return [record for record in settled.values() if record]
@@ -108,24 +104,3 @@ def _explain_reruns(cells: Sequence[PlannedCell], store: Store) -> None:
         log.info("Stored cells that are out of date (%s): %d", reasons, count)
     if any(change.part == "data_files" for found in changes for change in found):
         log.info("A method that declares its inputs, as in MethodSpec(files=[]), ignores others.")
-
-
-def _skip_doomed(waiting: Sequence[Job], errors: Mapping[Job, set[str | None]], last: Job) -> None:
-    """Skip the fits of a row that one error has failed twice, and that has had no other outcome.
-
-    Unless those two had different sources, only the further seeds of their sources are skipped.
-    """
-    same = [job for job in errors if job.row == last.row]
-    common = set.intersection(*(errors[job] for job in same))
-    if len(same) < 2 or not common:
-        return
-    tried = {job.cells[0].cell.sources for job in same}
-    reason = (
-        f"Not tried, since {len(same)} fits of this row have failed with: {min(map(str, common))}"
-    )
-    for job in waiting:
-        sources = job.cells[0].cell.sources
-        if job.row == last.row and sources and (sources in tried or len(tried) > 1):
-            with suppress(Timeout), job.lock().acquire(blocking=False):  # It may be running.
-                for planned in job.unfinished():
-                    job.store.write(new_record(planned, "skipped", reason=reason))

@@ -38,7 +38,7 @@ _TELLS_OF_NO_INPUTS = {"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "fit.json"}
 _GRAPH_TABLE = re.compile(r"(nodes|edges|classes)\.", re.IGNORECASE)
 _OF_RESULTS = {
     *("records", "predictions", "scores", "tables", "results.csv"),
-    *("fits", "replaced", "checkpoints", "slurm", "tensorboard"),
+    *("fits", "choices", "replaced", "checkpoints", "slurm", "tensorboard"),
 }
 
 MOST_ENTRIES = 200_000

@@ -72,6 +72,7 @@ class Request:
         if not self.fit:
             return None
         fit = SavedFit.read(Path(self.fit).expanduser().absolute())
+        fit.check_files()
         if set(self.methods) - {fit.method} or set(self.seeds) - {fit.seed}:
             raise UsageError(
                 f"{self.fit} brings its own method and seed, {fit.method} and {fit.seed}. "

@@ -104,6 +104,7 @@ def fitted(
 
 def _holds(kept: SavedFit, planned: PlannedCell) -> bool:
     """Whether a kept fit is current. One that another training was asked for is refused."""
+    kept.check_files()
     made = planned.fit_fingerprint
     if (
         (kept.method, kept.seed) != (planned.cell.method, planned.fit_seed)

@@ -53,17 +53,19 @@ class SavedFit(BaseModel):
     folder: Path = Field(Path(), exclude=True)
 
     @classmethod
-    def read(cls, folder: Path, *, check: bool = True) -> Self:
-        """Raises `UsageError` for a folder without a fit, and with `check` for a damaged fit."""
+    def read(cls, folder: Path) -> Self:
+        """Raises `UsageError` for a folder without a fit."""
         try:
             fit = cls.model_validate_json((folder / _FILE).read_bytes())
         except (OSError, ValueError) as error:
             inner = sorted(path.parent for path in folder.glob(f"*/{_FILE}"))
             way_out = f"Did you mean {inner[0]}?" if inner else "`run` keeps its fits in OUT/fits."
             raise UsageError(f"{folder} holds no saved fit, with its {_FILE}. {way_out}") from error
-        if check and fit.files != _files_digest(folder):
-            raise UsageError(f"The fit in {folder} is damaged: its files have changed.")
         return fit.model_copy(update={"folder": folder})
+
+    def check_files(self) -> None:
+        if self.files != _files_digest(self.folder):
+            raise UsageError(f"The fit in {self.folder} is damaged: its files have changed.")
 
     def write(self, folder: Path) -> None:
         """Write `fit.json`, once all the other files are in the folder."""
@@ -86,7 +88,7 @@ def fits_at(paths: Iterable[Path]) -> list[SavedFit]:
     fits = []
     for folder in sorted(folder for folder in folders if (folder / _FILE).exists()):
         with suppress(UsageError):  # Another program may have a file of that name.
-            fits.append(SavedFit.read(folder, check=False))
+            fits.append(SavedFit.read(folder))
     return fits
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from filelock import FileLock
 
 from zerog_bench.results.migration import migrated
 from zerog_bench.results.record import Cell, Record
-from zerog_bench.system.files import atomic, digest, move_aside, stamp_of, write_text
+from zerog_bench.system.files import atomic, digest, stamp_of, write_text
 from zerog_bench.system.spreadsheet import to_csv
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,11 @@ class Store:
         """The record comes first."""
         kinds = {"records": "json", "predictions": "csv", "scores": "npy"}
         return [self.folder / kind / f"{stem}.{suffix}" for kind, suffix in kinds.items()]
+
+    def lock(self, name: str) -> FileLock:
+        """The lock by which runs on one folder share a piece of work."""
+        (self.folder / "locks").mkdir(parents=True, exist_ok=True)
+        return FileLock(self.folder / "locks" / f"{name}.lock")
 
     def read(self, cell: Cell) -> Record | None:
         """The cell's record; None where it is missing or damaged."""
@@ -117,21 +123,19 @@ class Store:
         return self.folder / "fits" / name
 
     def earlier_fits(self, name: str) -> list[Path]:
-        """The fits of this name that were set aside, and may hold again."""
-        return sorted((self.folder / "replaced").glob(f"{name}-*"))
+        """The fits of this name that were set aside, and may hold again, the newest first."""
+        return sorted((self.folder / "replaced").glob(f"{name}-*"), reverse=True)
 
     def set_aside_fit(self, name: str) -> None:
         """Make room for a fit. The earlier one may have taken days, so it is never deleted."""
-        if self.fit_folder(name).exists():
-            _move(self.fit_folder(name), moved := self.folder / "replaced" / name)
-            move_aside(moved, "-")
+        _move(self.fit_folder(name), self.folder / "replaced" / f"{name}-{time.time_ns()}")
 
     def discard_fit(self, name: str) -> None:
         """Set a fit aside for good: `earlier_fits` no longer finds it."""
         self.set_aside_fit(name)
         self.discarded.mkdir(parents=True, exist_ok=True)
         for path in self.earlier_fits(name):
-            move_aside(path.rename(self.discarded / name), "-")
+            _move(path, self.discarded / path.name)
 
     @property
     def discarded(self) -> Path:
