@@ -140,6 +140,12 @@ def test_another_seed_setting_or_source_is_another_fit(cli, calls, fit, other):
     assert (calls(), len(list(fit.parent.glob("learner.*")))) == (["fit"], 2)
 
 
+def test_a_dry_run_counts_no_saved_fit_as_work(cli, fit):
+    line = f"{RUN} --source alpha --target gamma --seed 0 --seed 1 --dry-run"
+    assert "2 fits on sources (1 to do)" in cli(line).out
+    assert "2 fits on sources (2 to do)" in cli(f"{line} --rerun").out
+
+
 def test_an_edit_trains_again_and_its_undoing_brings_the_fit_back(cli, calls, fit):
     before = (fit / "bias.npy").read_bytes()
     edit("np.zeros(8)", "np.ones(8)")

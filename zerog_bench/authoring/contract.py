@@ -138,6 +138,8 @@ def _numbers(answer: Any) -> Scores:
 
 
 class _ContractCheck:
+    """The clauses of the contract. Later ones use the fit and the answer of `runs`."""
+
     def __init__(self, method: str, settings: Mapping[str, Any] | None, device: str) -> None:
         self.spec = spec = registry().methods[method]
         overrides = Overrides(settings)

@@ -158,11 +158,11 @@ def _format_plan(plan: pd.DataFrame) -> str:
             row += ("unknown" if cell.calls is None else cell.calls,)
         rows.append([*("-" if value in (None, "") else value for value in row), cell.state])
     headers = ["method", "settings", "sources", "target", *axes, "seed", "fit", *calls, "state"]
-    left = plan[plan.state != "done"]
+    done, to_train = sum(plan.state == "done"), plan.fit[plan.trains.astype(bool)]
     return (
         f"{tabulate(rows, headers, disable_numparse=True)}\n\n"
-        f"{len(plan)} cells ({len(plan) - len(left)} done), with "
-        f"{plan.fit.nunique()} fits on sources ({left.fit.nunique()} to do).\n\n"
+        f"{len(plan)} cells ({done} done), with "
+        f"{plan.fit.nunique()} fits on sources ({to_train.nunique()} to do).\n\n"
         f"{_format_calls(list(plan.calls)) if calls else ''}"
         f"{_format_downloads({k: v for files in plan.downloads for k, v in files.items()})}"
     )

@@ -7,6 +7,7 @@ from functools import cache
 import pandas as pd
 
 from zerog_bench.errors import Unavailable
+from zerog_bench.execution.fits import reusable_fit
 from zerog_bench.graphs.io.downloads import missing_files
 from zerog_bench.identity.comparison import describe
 from zerog_bench.models.encoder.model_files import DOWNLOAD_BYTES, find_encoder
@@ -31,6 +32,10 @@ def plan_frame(request: Request) -> pd.DataFrame:
     # A record of format 1 has another file name until a run upgrades it.
     stored = {r.cell.key: r for r in sorted(store.records(), key=lambda r: not r.stored_as)}
     cells = prepare_cells(request, catalog, list(stored.values()))
+    with_sources = (one for one in cells if one.cell.sources and not one.cell.select)
+    firsts = {one.fit_key: one for one in with_sources if one.fingerprint}
+    others = request.other_stores
+    saved = {key for key, one in firsts.items() if reusable_fit(one, store, others)}
     for planned in cells:
         cell, fit_key = planned.cell, planned.fit_key
         state = _state(planned, stored.get(cell.key), request)
@@ -49,6 +54,7 @@ def plan_frame(request: Request) -> pd.DataFrame:
                 "shots": cell.shots,
                 "transform": cell.transform,
                 "calls": 0 if state == "done" or planned.inapplicable else _most_calls(planned),
+                "trains": state != "done" and (request.rerun or fit_key not in saved),
             }
         )
     for reason in dict.fromkeys(filter(None, (one.inapplicable for one in cells))):

@@ -40,11 +40,15 @@ def fit_once(
         return run.fit([planned.graphs[name].read() for name in names], checkpoints), None
     folder = store.fit_folder(planned.fit_name)
     with store.lock(folder.name):
-        if fit := _reusable(planned, store, others):
-            log.info("  Reusing the fit in %s", relative(folder))
+        if fit := reusable_fit(planned, store, others):
+            log.info("  Reusing the fit in %s", relative(fit.folder))
+            if fit.folder != folder:
+                with atomic(folder) as scratch:
+                    shutil.copytree(fit.folder, scratch)
+                    store.set_aside_fit(folder.name)
             run.earlier += [fit.fingerprint] if fit.fingerprint else []
-            loading = run.load(fit.folder)
-            return fit.reports or loading, fit
+            loading = run.load(folder)
+            return fit.reports or loading, SavedFit.read(folder)
         sources = [planned.graphs[name].read() for name in names]
         reports = run.fit(sources, checkpoints)
         run.check_fits_read()
@@ -66,8 +70,8 @@ def known_changes(planned: PlannedCell) -> list[Difference]:
     return [one for one in known if one.part != "precision"]
 
 
-def _reusable(planned: PlannedCell, store: Store, others: Sequence[Store]) -> SavedFit | None:
-    """The fit in its folder of `store`, after bringing one there that holds, if there is any."""
+def reusable_fit(planned: PlannedCell, store: Store, others: Sequence[Store]) -> SavedFit | None:
+    """A saved fit that holds for the cell: the current one, an earlier one, or another folder's."""
     name = planned.fit_name
     own = store.fit_folder(name)
     places = [own, *store.earlier_fits(name), *(other.fit_folder(name) for other in others)]
@@ -83,13 +87,8 @@ def _reusable(planned: PlannedCell, store: Store, others: Sequence[Store]) -> Sa
         if changes and place == own:
             log.info("  The saved fit is out of date (%s).", describe(changes))
         # A record counts the calls of its fit, so that fit is made again, from the cached replies.
-        if changes or fit.asked_language_model:
-            continue
-        if place != own:
-            with atomic(own) as scratch:
-                shutil.copytree(place, scratch)
-                store.set_aside_fit(name)
-        return fit.model_copy(update={"folder": own})
+        if not (changes or fit.asked_language_model):
+            return fit
     return None
 
 

@@ -54,6 +54,8 @@ def _read_unchanged(folder: Path, name: str, expected: str) -> Graph:
 
 @dataclass(frozen=True)
 class _Place:
+    """Where a graph is, or will be once it is built."""
+
     folder: Path
     spec: DatasetSpec | None = None
     code: Code | None = None

@@ -54,11 +54,15 @@ class MethodEntry(_Section):
 
 
 class SplitEntry(_Section):
+    """One item of a suite's `splits`."""
+
     sources: list[str] = []
     target: str
 
 
 class Suite(_Section):
+    """The content of a suite's file. docs/suites.md describes the keys."""
+
     description: str = ""
     extend: str | None = None
     without: list[str] = []

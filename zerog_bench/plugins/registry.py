@@ -88,17 +88,10 @@ class Registry:
         self.datasets = SpecsByName("dataset", DatasetSpec)
         self.suites = SpecsByName("suite", SuiteSpec)
         self.tables = SpecsByName("table", TableSpec)
+        self._kinds: list[SpecsByName[Any]] = list(vars(self).values())
         self.files: set[Path] = set()
         """The plugin files loaded so far. A worker process loads its own."""
         self.entry_points: dict[str, list[EntryPoint]] = {}
-        self._kinds: list[SpecsByName[Any]] = [
-            self.methods,
-            self.tasks,
-            self.transforms,
-            self.datasets,
-            self.suites,
-            self.tables,
-        ]
 
     def load_installed(self) -> None:
         points = [(p.dist.name if p.dist else p.name, p) for p in entry_points(group=PROJECT)]

@@ -133,6 +133,8 @@ class TaskFacts(_Part):
 
 
 class Split(_Part):
+    """A set of sources for a cell's target, and whether they share its domain."""
+
     sources: tuple[str, ...]
     kind: SplitKind
 
@@ -230,6 +232,8 @@ class NodeResults(_Part):
 
 
 class GraphFacts(_Part):
+    """A graph's origin and sizes."""
+
     origin: str
     domain: str | None
     nodes: int
@@ -286,6 +290,8 @@ class Selection(_Part):
 
 
 class Record(_Part):
+    """The outcome of one cell: its scores and costs, or why it has none."""
+
     format: int = FORMAT
     cell: Cell
     listing: Listing

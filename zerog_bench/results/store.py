@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Store:
+    """A results folder. docs/records.md lists what it holds."""
+
     folder: Path
 
     def record_path(self, cell: Cell) -> Path:

@@ -13,6 +13,8 @@ from zerog_bench.tasks.classification import ScoredNodes
 
 
 class FewShot:
+    """The task that reveals a few labels, to the method or to prototypes of its vectors."""
+
     def __init__(self, graph: Graph, context: TaskContext) -> None:
         self._context, shots = context, context.shots or 1
         scored = ScoredNodes.of(graph, context.sample)

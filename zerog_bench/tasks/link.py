@@ -20,6 +20,8 @@ _PAIRS_AT_ONCE = 4096
 
 
 class LinkPrediction:
+    """The task that holds out a tenth of the edges, and draws as many non-edges."""
+
     def __init__(self, graph: Graph, context: TaskContext) -> None:
         self._call, rng, count = context.call, context.rng, graph.num_edges // 10
         if not count:

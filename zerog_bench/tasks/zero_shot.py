@@ -14,6 +14,8 @@ _TRAIN_PER_CLASS, _VAL_PER_CLASS = 20, 30
 
 
 class ZeroShot:
+    """The task that reveals no label, except to a semi-supervised reference."""
+
     def __init__(self, graph: Graph, context: TaskContext) -> None:
         self._may_abstain = context.may_abstain
         self.scored = ScoredNodes.of(graph, context.sample)

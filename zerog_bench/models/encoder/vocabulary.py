@@ -12,6 +12,8 @@ _WORD = re.compile(r"\S*?[^\W\d_]\S*")
 
 
 class Vocabulary:
+    """A tokenizer, asked which words it knows."""
+
     def __init__(self, tokenizer: Any) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()

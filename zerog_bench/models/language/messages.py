@@ -16,6 +16,8 @@ def as_data(value: object) -> str:
 
 @dataclass(frozen=True)
 class Question:
+    """A method's instructions, and one item as JSON."""
+
     instructions: str
     data: str
 

@@ -4,6 +4,8 @@ from pydantic import BaseModel
 
 
 class Reply(BaseModel):
+    """What a language model answered to one question, and what that cost."""
+
     text: str
     is_cut: bool = False
     """It ran out of tokens."""
