@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from safetensors.torch import save_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import zerog_bench
@@ -177,6 +179,17 @@ def test_a_named_fit_is_scored_without_training_also_after_an_edit(cli, calls, f
         assert cli(f"{line} {refused}").status == 2
 
 
+def test_several_named_fits_keep_their_cells_prediction_settings_and_make_one_row(cli):
+    cli(f"{RUN} --source alpha --target beta --seed 0 --seed 1 --set learner.shift=3")
+    fits = " ".join(f"--fit {folder}" for folder in Path("out/fits").iterdir())
+    assert cli(f"run --plugin learner.py {fits} --target beta --out scored").status == 0
+    trained, scored = (zerog_bench.load_results(folder) for folder in ("out", "scored"))
+    assert scored[["seed", "settings", "accuracy"]].equals(
+        trained[["seed", "settings", "accuracy"]]
+    )
+    assert len(zerog_bench.build_tables("scored")["in-domain"].frame) == 2  # With the majority.
+
+
 def test_other_weights_in_a_named_folder_are_scored_again(cli, fit):
     line = f"run --plugin learner.py --fit {fit} --target beta --out scored"
     cli(line)
@@ -226,7 +239,15 @@ def test_a_fit_that_starts_from_another_carries_both_their_sources(cli, fit):
 def test_a_fit_that_the_code_opens_on_its_own_fails_the_cell(cli, fit):
     shutil.copytree(fit, "kept")
     outcome = cli("run --plugin learner.py --method pretrained --target alpha")
-    assert (outcome.status, "reads the saved fit" in outcome.err) == (1, True)
+    assert (outcome.status, "has read the saved fit" in outcome.err) == (1, True)
+
+
+def test_so_does_one_that_it_opens_with_safetensors(cli, fit, plugin):
+    shutil.copytree(fit, "kept")
+    save_file({"w": torch.ones(1)}, "kept/w.safetensors")
+    opens = "from safetensors.torch import load_file; load_file('kept/w.safetensors')"
+    outcome = cli(f"run {plugin('opens', fit=opens)} --target gamma")
+    assert (outcome.status, "has read the saved fit" in outcome.err) == (1, True)
 
 
 def test_a_fit_of_the_release_is_refused_on_its_source(cli):

@@ -48,6 +48,9 @@ def test_only_graphs_that_are_no_targets_are_exported_with_labels(cli):
     [
         lambda frame: frame.iloc[::-1].to_csv("answers/beta.csv", index=False),
         lambda frame: frame.to_csv("answers/beta.CSV", sep=";", encoding="utf-8-sig"),
+        lambda frame: (
+            frame.set_index("id").reindex(range(48)).to_csv("answers/beta.csv", na_rep="NA")
+        ),
         lambda frame: frame.astype({"id": float}).to_csv("answers/beta.csv.gz"),
         lambda frame: frame.set_index("id").reindex(range(48)).to_parquet("answers/beta.parquet"),
     ],

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -55,8 +56,8 @@ def run(
     ] = None,
     assignments: Assignments = None,
     max_test_nodes: Annotated[int | None, Option(help="Score one fixed sample of nodes.")] = None,
-    fit: Annotated[
-        Path | None, Option(metavar="DIR", help="Score this saved fit, and train nothing.")
+    fits: Annotated[
+        list[Path] | None, repeated("--fit", "Score this saved fit, and train nothing", "DIR")
     ] = None,
     data_dir: DataDir = None,
     plugins: Plugins = None,
@@ -84,6 +85,7 @@ def run(
     register(*plugins or ())
     settings, device = parse_assignments(assignments or ()), ",".join(devices or ["auto"])
     request = Request.of(locals(), settings=settings, device=device)
+    requests = [replace(request, fit=fit) for fit in fits or ()] or [request]
     slurm = Slurm(
         partition=partition,
         account=account,
@@ -97,10 +99,11 @@ def run(
     if executor == "local" and slurm != Slurm():
         raise UsageError("The Slurm options need --executor slurm. For local GPUs, use --device.")
     if dry_run:
-        print(_format_plan(plan_frame(request)))
+        print(_format_plan(pd.concat(map(plan_frame, requests), ignore_index=True)))
         return
     try:
-        records = sweep(request, slurm if executor == "slurm" else None)
+        cluster = slurm if executor == "slurm" else None
+        records = [record for one in requests for record in sweep(one, cluster)]
     except KeyboardInterrupt:
         stderr.print(
             "Interrupted. Finished cells are kept, and the same command goes on from here."

@@ -11,7 +11,7 @@ from zerog_bench.graphs.sketch import Sketch
 from zerog_bench.graphs.types import Graph
 from zerog_bench.identity.comparison import Certainty, Difference, describe
 from zerog_bench.planning.planned import PlannedCell
-from zerog_bench.planning.settings import as_json, training_settings
+from zerog_bench.planning.settings import as_json
 from zerog_bench.plugins.failures import described
 from zerog_bench.results.saved_fit import Reports, SavedFit
 from zerog_bench.results.store import Store
@@ -32,7 +32,8 @@ def fit_once(
     A fit that holds is taken from `store`, or else copied there from one of the `others`.
     """
     if fit := planned.saved_fit:
-        log.info("Using %s, fitted on %s", fit.method, ", ".join(fit.sources))
+        settings = planned.cell.changed or "its default settings"
+        log.info("Using %s, fitted on %s, with %s", fit.method, ", ".join(fit.sources), settings)
         loading = run.load(fit.folder)
         return fit.reports or loading, None
     names = planned.cell.sources if run.spec.uses_sources else ()
@@ -74,8 +75,9 @@ def reusable_fit(planned: PlannedCell, store: Store, others: Sequence[Store]) ->
     """A saved fit that holds for the cell: the current one, an earlier one, or another folder's."""
     name = planned.fit_name
     own = store.fit_folder(name)
-    places = [own, *store.earlier_fits(name), *(other.fit_folder(name) for other in others)]
-    for place in filter(Path.exists, places):
+    elsewhere = filter(Path.exists, (other.fit_folder(name) for other in others))
+    newest_first = sorted(elsewhere, key=lambda folder: -folder.stat().st_mtime)
+    for place in filter(Path.exists, [own, *store.earlier_fits(name), *newest_first]):
         try:
             fit = SavedFit.read(place)
             changes = planned.fit_changes(fit)
@@ -101,9 +103,11 @@ def _save(
     earlier = {
         name: content for fit in planned.loaded_fits for name, content in fit.sources.items()
     }
+    # It is scored with the prediction settings of its cell, unless that is one point of many.
+    of_grid = planned.listing.grid.keys() & config.spec.prediction_settings
     saved = SavedFit(
         method=config.spec.name,
-        settings=training_settings(config.spec, as_json(config.settings)),
+        settings={k: v for k, v in as_json(config.settings).items() if k not in of_grid},
         encoder=config.encoder,
         encoder_revision=made.encoder,
         max_tokens=config.max_tokens,

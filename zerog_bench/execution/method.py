@@ -106,6 +106,7 @@ class MethodRun:
         """Of the checkpoints, the saved fit and the choice of settings that this run took up."""
         self._memory = PeakMemory(hardware) if metered else None
         self._code.reads.start_job()
+        import_module("safetensors.torch")  # Only what is imported can be watched.
         # A module is imported once, so a change of folder in it could hold for one job only.
         with redirect_stdout(sys.stderr), chdir(Path.cwd()), self._code.reads.watching():
             self.implementation = resolve(self.spec.implementation)
@@ -152,8 +153,9 @@ class MethodRun:
         own = map(Path, filter(self._code.locations.is_own, self._code.reads.files))
         for folder in {fit.folder for fit in fits_at(filter(Path.is_file, own))} - _named_fits:
             raise UsageError(
-                f"{self.spec.name} reads the saved fit in {folder}. Name it in a setting or in "
-                "MethodSpec(files=…), so that its sources can be compared with the target."
+                f"The plugin of {self.spec.name} has read the saved fit in {folder}. Name it in a "
+                "setting or in MethodSpec(files=…), so that its sources can be compared with the "
+                "target. In a notebook, then restart."
             )
 
     def predict(

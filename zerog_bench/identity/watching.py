@@ -28,8 +28,13 @@ _READS_NO_INPUTS = (
     *("importlib.metadata", "linecache", "tensorboard", "zerog_bench.system.curves"),
     *("zerog_bench.identity", "zerog_bench.models", "zerog_bench.system.checkpoints"),
 )
-_NATIVE_WRITERS = {"torch": "save", "safetensors.torch": "serialize_file"}
-"""These write from compiled code, to the path in their second argument."""
+_NATIVE_CALLS = (
+    ("torch", "save", "save"),
+    ("safetensors.torch", "serialize_file", "save"),
+    ("safetensors.torch", "safe_open", "load"),
+    ("safetensors.numpy", "safe_open", "load"),
+)
+"""A module, its function that opens a file from compiled code, and the event to raise for it."""
 
 _stamps: dict[str, Stamp | None] = {}
 """Each file as it was last read. None where it was looked for and not there."""
@@ -58,9 +63,9 @@ class Reads:
     @contextmanager
     def watching(self) -> Iterator[None]:
         _install_hooks()
-        for module, writer in _NATIVE_WRITERS.items():
-            if hasattr(sys.modules.get(module), writer):
-                _add_event(sys.modules[module], writer, "save")
+        for module, function, event in _NATIVE_CALLS:
+            if hasattr(sys.modules.get(module), function):
+                _add_event(sys.modules[module], function, event)
         note_modules()
         _active.append(self)
         try:
@@ -239,6 +244,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "os.mkdir": lambda reads, caller, path, *_: _on_creation(reads, caller, path),
     "os.rename": lambda reads, caller, old, new, *_: _on_creation(reads, caller, new),
     "save": lambda reads, caller, content, path, *_: _on_creation(reads, caller, path),
+    "load": lambda reads, caller, path, *_: _on_open(reads, caller, path, None, os.O_RDONLY),
     "os.listdir": _on_listing,
     "os.scandir": _on_listing,
     "glob.glob/2": lambda reads, caller, pattern, _, root, __: _on_glob(

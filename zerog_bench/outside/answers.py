@@ -1,6 +1,7 @@
 """Reads the answers of outside code, from files, frames or arrays, as class scores."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from zerog_bench.errors import UsageError, quoted, unknown
+from zerog_bench.graphs.faults import MISSING
 from zerog_bench.graphs.io import limits
 from zerog_bench.graphs.io.assembly import positions_among
 from zerog_bench.graphs.io.frames import table_from_frame
@@ -74,14 +76,16 @@ def scores_of(answer: Any, graph: Graph) -> Matrix:
     else:
         classes = np.asarray(as_numpy(answer))
         if classes.shape == (graph.num_nodes, graph.num_classes):
-            return class_scores(classes, graph.as_target(), may_abstain=True)
+            with suppress(UsageError, ValueError):
+                return class_scores(classes, graph.as_target(), may_abstain=True)
         known = range(-1, graph.num_classes)
         is_sound = classes.shape == (graph.num_nodes,) and classes.dtype.kind in "iu"
         if not (is_sound and np.isin(classes, known).all()):
             raise UsageError(
                 f"The answers for {graph.name} hold {classes.dtype} in the shape {classes.shape}. "
-                f"Give {graph.num_nodes} × {graph.num_classes} scores, or each node's class as a "
-                f"position from 0 to {known[-1]} (-1 for none), or a frame of id and prediction."
+                f"Give {graph.num_nodes} × {graph.num_classes} scores, with each row finite or all "
+                f"NaN, or each node's class as a position from 0 to {known[-1]} (-1 for none), or "
+                "a frame of id and prediction."
             )
     is_chosen = classes[:, None] == np.arange(graph.num_classes)
     return np.where(classes[:, None] < 0, np.nan, is_chosen)
@@ -91,7 +95,7 @@ def _classes_in(table: StringTable, graph: Graph) -> NDArray[np.int64]:
     """Each node's class by its position, or -1."""
     nodes = _positions(table.column("id"), graph.ids)
     classes = _positions(table.column("prediction"), graph.class_labels, graph.class_names)
-    is_empty = table.column("prediction").to_numpy() == ""
+    is_empty = table.column("prediction").to_pandas().str.lower().isin(["", *MISSING]).to_numpy()
     for column, is_wrong, cause in (
         ("id", nodes < 0, f"is no node of {graph.name}. Use the ids that `data export` wrote"),
         ("id", pd.Index(nodes).duplicated(), "is given twice. Keep one answer for each node"),

@@ -135,6 +135,7 @@ def score_answers(
     has_seed = {record.cell.target: record.cell.seed is not None for record, _ in results}
     for cell in (record.cell for record in store.records() if record.listing.from_answers):
         if cell.method == name and has_seed.get(cell.target) == (cell.seed is None):
+            log.warning("%s is moved to replaced/.", store.record_path(cell))
             store.set_aside(cell)
     for record, evaluation in results:
         store.write_answers(record.cell, evaluation.predictions, evaluation.raw_scores)
