@@ -94,7 +94,7 @@ def test_one_command_puts_a_new_method_among_the_published_rows(real_upstream, c
 
     tables = Path("results/open/tables")
     text = (tables / "leaderboard.txt").read_text("utf-8")
-    assert outcome.out.strip().endswith(text.strip())
+    assert outcome.out.split("\nAll the results: ") == [text, "results/open/tables/index.html\n"]
     assert cli("tables results/open --leaderboard --table leaderboard").out == text
     for content in (text, (tables / "leaderboard.tex").read_text("utf-8")):
         assert "Measured here: mine." in " ".join(content.split())

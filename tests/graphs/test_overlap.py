@@ -173,4 +173,5 @@ def test_classes_are_shared_by_name_whatever_their_spelling():
         replace(graph, class_names=("machine learning", "C", "Machines", "x")),
         replace(graph, class_names=("Database", "bath and body", "y", "z")),
     ]
-    assert shared_classes(target, sources) == ("Machine_Learning", "Databases", "Bath & Body")
+    names = [name for source in sources for name in source.class_names]
+    assert shared_classes(target, names) == ("Machine_Learning", "Databases", "Bath & Body")

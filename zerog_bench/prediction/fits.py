@@ -83,7 +83,10 @@ def fitted(
         raise UsageError(planned.inapplicable)
     if planned.unavailable:
         raise Unavailable(planned.unavailable)
-    if (changes := known_changes(planned)) and not allow_old_fit:
+    changes = known_changes(planned)
+    if planned.config.code.is_built_in:  # Each release loads the fits of the earlier ones.
+        changes = [one for one in changes if one.part not in ("code", "read")]
+    if changes and not allow_old_fit:
         raise UsageError(
             f"The fit in {request.fit} is out of date, after a change in {describe(changes)}. "
             "Train it again by naming its sources and settings, or add --allow-old-fit."
