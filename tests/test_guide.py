@@ -39,8 +39,7 @@ def test_the_guide_leads_to_a_paper_that_a_co_author_can_repeat(real_upstream, t
             text=True,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        warnings = re.findall("Warning: .*", done.stderr)
-        assert all("so have no labels" in warning for warning in warnings), warnings
+        assert "Warning:" not in done.stderr
         return done.stderr
 
     *steps, (_, repeating) = re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL)
@@ -71,6 +70,6 @@ def test_the_guide_leads_to_a_paper_that_a_co_author_can_repeat(real_upstream, t
     shutil.move(author / "study.tar.gz", co_author)
     author.rename(tmp_path / "gone")
     said = shell(repeating, co_author)
-    assert re.findall(r"(\d) of 4 cells to run", said) == ["0", "4"]
+    assert re.findall(r"(\d) of 2 cells to run", said) == ["0", "2"]
     first, again = (zerog_bench.load_results(co_author / "results" / n) for n in ("study", "again"))
     assert list(first.accuracy[first.method != "TF-IDF"]) == list(again.accuracy)

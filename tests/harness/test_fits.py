@@ -109,7 +109,7 @@ def records(folder="out"):
 @pytest.mark.debug(False)
 def test_one_training_serves_other_targets_tasks_and_settings_as_a_new_one_would(cli, calls):
     line = f"{RUN} --source alpha --set learner.max_steps=3"
-    for more in ("--target beta", "--target gamma --set learner.shift=1"):
+    for more in ("--target beta --debug", "--target gamma --set learner.shift=1"):
         assert cli(f"{line} {more}").status == 0
     assert cli(f"{line} --target beta --task link --debug").status == 0
     assert calls() == ["fit"]
