@@ -101,7 +101,9 @@ def _save(
     run.save(folder)
     # A fit that started from another has seen that one's sources too.
     earlier = {
-        name: content for fit in planned.loaded_fits for name, content in fit.sources.items()
+        name if made.data.get(name, content) == content else f"an earlier {name}": content
+        for fit in planned.loaded_fits
+        for name, content in fit.sources.items()
     }
     # It is scored with the prediction settings of its cell, unless that is one point of many.
     of_grid = planned.listing.grid.keys() & config.spec.prediction_settings

@@ -145,6 +145,7 @@ class MethodRun:
         """Take up a saved fit in place of `fit`. The time that it takes is not that of a fit."""
         self._inputs.append(folder)
         loading = self._phase(lambda: self._build().load(folder))
+        self._code.reads.forget([folder])
         return loading.reports.model_copy(update={"hardware": None})
 
     def check_fits_read(self) -> None:

@@ -67,7 +67,7 @@ def plan_cells(request: Request, catalog: Catalog) -> list[PlannedCell]:
         if not all(isinstance(seed, Integral) and 0 <= int(seed) < 2**32 for seed in seeds):
             raise UsageError(f"Seeds run from 0 to {2**32 - 1}.")
         for row in _rows(entry, position, suite, overrides, request.saved_fit):
-            for config in row.configs:
+            for config in () if row.saved_fit else row.configs:
                 check_graph_names(config.settings, graphs)
             placements = _placements(row.has_sources, entry, splits, outright=bool(request.sources))
             for (target, own), task, seed in product(placements, tasks, seeds):
