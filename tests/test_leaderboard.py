@@ -94,7 +94,13 @@ def test_one_command_puts_a_new_method_among_the_published_rows(real_upstream, c
 
     tables = Path("results/open/tables")
     text = (tables / "leaderboard.txt").read_text("utf-8")
-    assert outcome.out.split("\nAll the results: ") == [text, "results/open/tables/index.html\n"]
+    printed = outcome.out.splitlines()
+    assert (len(printed) < 65, printed[-1].endswith("results/open/tables/index.html")) == (
+        True,
+        True,
+    )
+    (own,) = (line for line in printed if line.startswith("mine"))
+    assert all(number in text for number in own.split()[-6:])  # Five splits, and the mean.
     assert cli("tables results/open --leaderboard --table leaderboard").out == text
     for content in (text, (tables / "leaderboard.tex").read_text("utf-8")):
         assert "Measured here: mine." in " ".join(content.split())

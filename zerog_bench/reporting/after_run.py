@@ -20,6 +20,7 @@ from zerog_bench.system.outputs import write_outputs
 
 _MAIN = ("leaderboard", "in-domain", "cross-domain")
 _SPECIAL = ("sensitivity", "robustness")
+_MOST_SPLITS = 5
 
 
 def write_report(
@@ -63,7 +64,10 @@ def write_report(
         if grids.grid_rows:
             asking = replace(grids, options=replace(experiment, tables=["sensitivity"]))
             tables = tables | Report.of(asking).tables
-    table = _main_table(tables, {record.stem for record in shown}, is_one_run=bool(asked))
+    stems = {record.stem for record in shown}
+    table = _main_table(tables, stems, is_one_run=bool(asked))
+    if table and table.name == "leaderboard":
+        table = _narrowed(table, stems)
     return table.render("text") if table else ""
 
 
@@ -97,3 +101,18 @@ def _main_table(tables: Mapping[str, Table], stems: set[str], *, is_one_run: boo
     fullest = max(shown, key=lambda name: len(shown[name]))
     has_own_table = is_one_run and fullest not in _MAIN and shown[fullest] == stems
     return tables["leaderboard" if shown.get("leaderboard") and not has_own_table else fullest]
+
+
+def _narrowed(table: Table, stems: set[str]) -> Table:
+    """A wide table with its summaries, and only the first splits that show these records."""
+    columns = zip(*(line.entries for line in table.lines), strict=True)
+    shown = [{record.stem for entry in column for record in entry.records} for column in columns]
+    splits = [position for position, own in enumerate(shown) if own]
+    if len(splits) <= _MOST_SPLITS:
+        return table
+    kept = [position for position in splits if shown[position] & stems][:_MOST_SPLITS]
+    table = table.with_columns([n for n, own in enumerate(shown) if n in kept or not own])
+    remark = f"This shows {len(kept)} of {len(splits)} splits. The files in tables/ have them all."
+    return replace(
+        table, notes=[remark, *table.notes], options=replace(table.options, notes="short")
+    )

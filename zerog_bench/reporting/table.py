@@ -1,7 +1,7 @@
 """What a table plugin returns: numbers with their caption and marks, in no format yet."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Real
 from typing import Any
 
@@ -71,6 +71,11 @@ class Table:
             columns=[heading.full_name for heading in self.headings],
             dtype=float,
         )
+
+    def with_columns(self, positions: Sequence[int]) -> "Table":
+        """A copy with the columns at these `positions`, in that order."""
+        lines = [replace(line, entries=[line.entries[n] for n in positions]) for line in self.lines]
+        return replace(self, headings=[self.headings[n] for n in positions], lines=lines)
 
     def render(self, format: str = "text") -> str:
         """The table as a string, in the `format` `text`, `markdown`, `latex` or `csv`."""

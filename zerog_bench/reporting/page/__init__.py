@@ -40,8 +40,7 @@ def boards_of(results: Results) -> list[Board]:
 def _reordered(table: Table) -> Table:
     """The table with the columns first that would be out of sight on the right."""
     order = sorted(range(len(table.headings)), key=lambda n: not table.headings[n].first_on_page)
-    lines = [replace(line, entries=[line.entries[n] for n in order]) for line in table.lines]
-    return replace(table, headings=[table.headings[n] for n in order], lines=lines)
+    return table.with_columns(order)
 
 
 def to_page(
