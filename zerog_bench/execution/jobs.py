@@ -60,12 +60,16 @@ class Job:
         seed = f", seed {first.cell.seed}" if len(seeds) == 1 and None not in seeds else ""
         return f"{first.listing.label}{sources} on {targets}{seed}"
 
+    def is_new(self, record: Record) -> bool:
+        """Whether the record was written after this job was planned."""
+        return record.finished != self.seen.get(record.stem)
+
     def unfinished(self) -> list[PlannedCell]:
         """The cells that neither this run nor one beside it has tried yet."""
 
         def is_tried(planned: PlannedCell) -> bool:
             record = self.store.read(planned.cell)
-            if not (record and record.fingerprint) or record.finished == self.seen.get(record.stem):
+            if not (record and record.fingerprint and self.is_new(record)):
                 return False
             # A file that was edited since this record was made is a matter for the next run.
             return all(change.part in ("read", "listed") for change in planned.changes(record))
@@ -141,7 +145,8 @@ def group_into_jobs(
         fits.setdefault(planned.fit_key, []).append(planned)
         if record := store.read(planned.cell):
             seen[record.cell.key] = record.finished
-            failed |= {planned.fit_key} if record.status == "failed" else set()
+            if record.status == "failed":
+                failed.add(planned.fit_key)
     absolute = Store(store.folder.absolute())  # A method may change the working folder.
     keys = sorted(fits, key=lambda key: key in failed)
     return [Job(key, tuple(fits[key]), absolute, seen, other_stores) for key in keys]

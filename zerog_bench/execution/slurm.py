@@ -92,7 +92,7 @@ def run_on_slurm(jobs: Sequence[Job], request: Request, slurm: Slurm) -> Iterato
                 if _has_ended(one) or (queued is not None and one.job_id not in queued):
                     job = running.pop(one)
                     for record in (job.store.read(planned.cell) for planned in job.cells):
-                        if record and record.finished != job.seen.get(record.stem):
+                        if record and job.is_new(record):
                             job.announce(record)
                     job.fail(f"Slurm job {one.job_id} ended early: see {one.paths.stderr}.")
                     yield job

@@ -12,6 +12,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,12 @@ class TextIndex:
         self.texts = sorted(self.nodes)
         self.hashes = _opening_hashes(self.texts)
 
+    def copies_by_words(self, words: Any) -> set[bytes]:
+        """The texts that lie within a row of another graph's `words`, or hold one."""
+        rows = {own for own, _ in contained_texts(self.words, words)}
+        rows |= {own for _, own in contained_texts(words, self.words)}
+        return {self.whole_texts[row] for row in rows}
+
     def nodes_with(self, texts: Iterable[bytes]) -> NDArray[np.bool_]:
         """For each node: is its text among these?"""
         has_text = np.zeros(self.num_nodes, dtype=bool)
@@ -86,8 +93,7 @@ def copied_nodes(target: TextIndex, source: TextIndex) -> NDArray[np.bool_]:
     found = target.nodes.keys() & source.nodes.keys()
     found |= {own for own, _ in _cut_copies(target, source)}
     found |= {own for _, own in _cut_copies(source, target)}
-    found |= {target.whole_texts[own] for own, _ in contained_texts(target.words, source.words)}
-    found |= {target.whole_texts[own] for _, own in contained_texts(source.words, target.words)}
+    found |= target.copies_by_words(source.words)
     return target.nodes_with(found)
 
 

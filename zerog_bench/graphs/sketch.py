@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from zerog_bench.graphs.overlap import TextIndex, without_placeholders
 from zerog_bench.graphs.types import Graph
-from zerog_bench.graphs.word_overlap import contained_texts
 
 _LENGTHS = (16, 20, 24, 30, 38, 47, 59, 73, 92, 114, 143)
 
@@ -42,7 +41,8 @@ class Sketch:
         from scipy.sparse import csr_array
 
         with np.load(path) as stored:
-            entries = np.ones(len(stored["stems"]), bool), stored["stems"], stored["rows"]
+            stems = stored["stems"]
+            entries = np.ones(len(stems), bool), stems, stored["rows"]
             words = csr_array(entries, shape=stored["shape"])
             return cls(stored["wholes"], stored["starts"], words, stored["class_names"])
 
@@ -65,8 +65,7 @@ class Sketch:
         is_copy |= np.isin(_longest(starts), self.starts[self.starts > 0])
         is_copy |= (np.isin(starts, _longest(self.starts)) & (starts > 0)).any(axis=1)
         found = {target.texts[row] for row in np.flatnonzero(is_copy)}
-        found |= {target.whole_texts[own] for own, _ in contained_texts(target.words, self.words)}
-        found |= {target.whole_texts[own] for _, own in contained_texts(self.words, target.words)}
+        found |= target.copies_by_words(self.words)
         return target.nodes_with(found)
 
 

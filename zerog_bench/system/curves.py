@@ -19,7 +19,7 @@ class Curves:
 
     def __init__(self, folder: Path | None = None) -> None:
         self.points: Points = {}
-        self._folder = folder if find_spec("tensorboard") else None
+        self._folder = folder if folder and find_spec("tensorboard") else None
         self._writer: Any = None
 
     def add(self, name: str, step: int, value: float) -> None:
